@@ -1,0 +1,46 @@
+//! Tangent space: its formulas on the CPU, tools that make maps, and the WGSL library
+//! `bevy_relief::tangent`.
+//!
+//! The convention is Bevy's. UV (0, 0) is the top left of an image. In tangent space, x runs along
+//! +u, y runs *up* the image, along -v, and z leaves the surface.
+
+mod bake;
+mod generate;
+mod math;
+#[cfg(any(feature = "terrain", feature = "normal_mapped", feature = "sphere"))]
+pub(crate) mod mips;
+#[cfg(any(feature = "normal_mapped", feature = "sphere"))]
+pub(crate) mod prepare;
+#[cfg(any(feature = "terrain", feature = "normal_mapped", feature = "sphere"))]
+pub(crate) mod shading;
+pub(crate) mod texels;
+
+pub use bake::{BakeSettings, BitDepth, MapEdges, bake_normal_map, flip_green};
+pub use generate::{Bricks, Hemispheres};
+pub use math::{
+    DegenerateTriangle, Green, TriangleFrame, decode_normal, decode_two_channel_normal, encode_normal,
+    normal_from_heights, triangle_frame,
+};
+pub use texels::MapError;
+
+use bevy::{prelude::*, shader::load_shader_library};
+
+/// Makes `bevy_relief::tangent` importable in WGSL. The material and terrain plugins add it.
+#[derive(Default)]
+#[non_exhaustive]
+pub struct TangentSpacePlugin;
+
+impl Plugin for TangentSpacePlugin {
+    fn build(&self, app: &mut App) {
+        if crate::gpu::has_renderer(app) && !app.is_plugin_added::<Self>() {
+            load_shader_library!(app, "tangent.wgsl");
+            load_shader_library!(app, "shading.wgsl");
+            #[cfg(any(feature = "normal_mapped", feature = "sphere"))]
+            prepare::install(app);
+        }
+    }
+
+    fn is_unique(&self) -> bool {
+        false
+    }
+}

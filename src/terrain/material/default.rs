@@ -1,0 +1,187 @@
+//! The material that [`TerrainLayers`] describes.
+
+use bevy::{
+    material::OpaqueRendererMethod,
+    mesh::MeshVertexBufferLayoutRef,
+    pbr::{MaterialPipeline, MaterialPipelineKey},
+    prelude::*,
+    render::render_resource::{AsBindGroup, RenderPipelineDescriptor, ShaderType, SpecializedMeshPipelineError},
+    shader::ShaderRef,
+};
+
+use super::textures::LayerTextures;
+use crate::{
+    settings::within,
+    tangent::shading,
+    terrain::{Terrain, TerrainAtlas, TerrainLayer, TerrainLayers, grid::Grid, ground::Ground, pattern},
+};
+
+const SHADER: &str = "embedded://bevy_relief/terrain/material/material.wgsl";
+
+/// Replaces the default look of a [`Terrain`] with a picture of how it is made.
+#[derive(Component, Reflect, Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[reflect(Component, Default, Clone)]
+#[non_exhaustive]
+pub enum TerrainDebugView {
+    /// The usual look.
+    #[default]
+    Off,
+    /// One unlit colour for each level of detail.
+    Levels,
+    /// The world normal n, stored as n / 2 + 1 / 2.
+    Normals,
+}
+
+#[derive(Asset, AsBindGroup, TypePath, Clone, PartialEq)]
+#[bind_group_data(Variant)]
+pub(super) struct TerrainMaterial {
+    #[uniform(0)]
+    look: GpuLook,
+    #[texture(1, sample_type = "u_int")]
+    atlas: Handle<Image>,
+    #[texture(2, dimension = "2d_array")]
+    #[sampler(3)]
+    color_maps: Option<Handle<Image>>,
+    #[texture(4, dimension = "2d_array")]
+    normal_maps: Option<Handle<Image>>,
+    view: TerrainDebugView,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Variant {
+    textured: bool,
+    view: TerrainDebugView,
+}
+
+impl From<&TerrainMaterial> for Variant {
+    fn from(material: &TerrainMaterial) -> Self {
+        Self { textured: material.color_maps.is_some(), view: material.view }
+    }
+}
+
+impl Material for TerrainMaterial {
+    fn fragment_shader() -> ShaderRef {
+        SHADER.into()
+    }
+
+    fn prepass_fragment_shader() -> ShaderRef {
+        SHADER.into()
+    }
+
+    fn deferred_fragment_shader() -> ShaderRef {
+        SHADER.into()
+    }
+
+    fn opaque_render_method(&self) -> OpaqueRendererMethod {
+        if self.view == TerrainDebugView::Off { OpaqueRendererMethod::Auto } else { OpaqueRendererMethod::Forward }
+    }
+
+    fn specialize(
+        _: &MaterialPipeline,
+        descriptor: &mut RenderPipelineDescriptor,
+        _: &MeshVertexBufferLayoutRef,
+        key: MaterialPipelineKey<Self>,
+    ) -> Result<(), SpecializedMeshPipelineError> {
+        let Variant { textured, view } = key.bind_group_data;
+        let flags = [
+            ("TEXTURED", textured),
+            ("VIEW_LEVELS", view == TerrainDebugView::Levels),
+            ("VIEW_NORMALS", view == TerrainDebugView::Normals),
+        ];
+        shading::define(descriptor, flags);
+        Ok(())
+    }
+}
+
+// These two mirror structs in `surface.wgsl`, where their fields are described.
+
+#[derive(ShaderType, Clone, PartialEq)]
+struct GpuLayer {
+    color: Vec3,
+    roughness: f32,
+    heights: Vec3,
+    strength: f32,
+    slopes: Vec3,
+    repeats: Vec3,
+}
+
+#[derive(ShaderType, Clone, PartialEq)]
+struct GpuLook {
+    layers: [GpuLayer; TerrainLayers::MAX],
+    water_color: Vec3,
+    water_clarity: f32,
+    height_frame: Vec2,
+    layer_count: u32,
+    variation: f32,
+    units_per_cell: f32,
+}
+
+fn albedo(color: Color) -> Vec3 {
+    color.to_linear().to_vec3().map(|channel| within(channel, 0.0..=16.0))
+}
+
+impl GpuLayer {
+    fn new(layer: &TerrainLayer, grid: &Grid) -> Self {
+        let tile_size = within(layer.tile_size, 1e-3..=1e9);
+        // Whole numbers, so that the maps do not jump when the anchor does.
+        let repeats = (grid.cell_size.as_vec2() * pattern::PERIOD as f32 / tile_size).round().max(Vec2::ONE);
+        Self {
+            color: albedo(layer.color),
+            roughness: within(layer.roughness, 0.0..=1.0),
+            heights: layer.heights.packed(),
+            strength: within(layer.strength, -16.0..=16.0),
+            slopes: layer.slopes.packed(),
+            repeats: vec3(repeats.x, 1.0 / tile_size, repeats.y),
+        }
+    }
+}
+
+impl GpuLook {
+    fn new(layers: &TerrainLayers, grid: &Grid, height_frame: Vec2) -> Self {
+        let plain = TerrainLayer::default();
+        Self {
+            layers: std::array::from_fn(|index| GpuLayer::new(layers.layers.get(index).unwrap_or(&plain), grid)),
+            water_color: albedo(layers.water_color),
+            water_clarity: within(layers.water_clarity, 1e-6..=1e9),
+            height_frame,
+            layer_count: layers.used().len().max(1) as u32,
+            variation: layers.usable_variation(),
+            units_per_cell: pattern::units_per_cell(grid),
+        }
+    }
+}
+
+#[derive(Component, Default)]
+pub(super) struct DefaultLook {
+    /// Set anew in each frame while the terrain has a material of the game's.
+    pub displaced: bool,
+}
+
+pub(super) fn update_default_material(
+    mut commands: Commands,
+    mut terrains: Query<(
+        Entity,
+        (&Terrain, &TerrainLayers, &TerrainDebugView),
+        (&Ground, &TerrainAtlas, &LayerTextures),
+        (&mut DefaultLook, Option<&MeshMaterial3d<TerrainMaterial>>),
+    )>,
+    mut materials: ResMut<Assets<TerrainMaterial>>,
+) {
+    for (entity, (terrain, layers, &view), (ground, atlas, textures), (mut look, worn)) in &mut terrains {
+        if std::mem::take(&mut look.displaced) {
+            if worn.is_some() {
+                commands.entity(entity).try_remove::<MeshMaterial3d<TerrainMaterial>>();
+            }
+            continue;
+        }
+        let Some((grid, range)) = ground.field.as_ref().and_then(|field| Some((field.grid, field.surveyed_range()?))) else { continue };
+        let (color_maps, normal_maps) = textures.arrays.clone().unzip();
+        let look = GpuLook::new(layers, &grid, layers.height_frame(terrain, range));
+        let wanted = TerrainMaterial { look, atlas: atlas.image().clone(), color_maps, normal_maps, view };
+        match worn {
+            Some(worn) if materials.get(worn) == Some(&wanted) => {}
+            Some(worn) => drop(materials.insert(worn, wanted)),
+            None => drop(commands.entity(entity).try_insert(MeshMaterial3d(materials.add(wanted)))),
+        }
+    }
+}
