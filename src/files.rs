@@ -28,9 +28,7 @@ pub(crate) fn gunzip(bytes: &[u8], limit: u64) -> io::Result<Cow<'_, [u8]>> {
         return Ok(bytes.into());
     }
     let mut unpacked = Vec::new();
-    flate2::read::MultiGzDecoder::new(bytes)
-        .take(limit + 1)
-        .read_to_end(&mut unpacked)?;
+    flate2::read::MultiGzDecoder::new(bytes).take(limit + 1).read_to_end(&mut unpacked)?;
     if unpacked.len() as u64 > limit {
         let limit = limit.div_ceil(1 << 20);
         return Err(io::Error::other(format!("it unpacks to more than the limit of {limit} MiB")));

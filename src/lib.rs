@@ -3,7 +3,17 @@
 #[cfg(any(feature = "terrain", feature = "life"))]
 mod files;
 mod gpu;
+#[cfg(feature = "life")]
+pub mod life;
+#[cfg(feature = "mesh_debug")]
+pub mod mesh_debug;
+#[cfg(feature = "normal_mapped")]
+pub mod normal_mapped;
+#[cfg(feature = "overlay")]
+pub mod overlay;
 mod settings;
+#[cfg(feature = "sphere")]
+pub mod sphere;
 mod state;
 pub mod tangent;
 #[cfg(feature = "terrain")]
@@ -18,10 +28,20 @@ use bevy::{app::PluginGroupBuilder, prelude::*};
 
 /// What most games need: `use bevy_relief::prelude::*`.
 pub mod prelude {
+    #[cfg(feature = "life")]
+    pub use crate::life::{Life, LifeImage, LifePlugin, LifeState, LifeStatus};
+    #[cfg(feature = "mesh_debug")]
+    pub use crate::mesh_debug::{MeshDebugPlugin, MeshDebugState, MeshExplode, MeshNormals, MeshWireframe};
+    #[cfg(feature = "normal_mapped")]
+    pub use crate::normal_mapped::{NormalMapped, NormalMappedPlugin, NormalMappedState};
+    #[cfg(feature = "overlay")]
+    pub use crate::overlay::{Overlay, OverlayPlugin, OverlayState, overlay_wants_keyboard, overlay_wants_pointer};
+    #[cfg(feature = "sphere")]
+    pub use crate::sphere::{SphereMapping, SphereMaterial, SpherePlugin, SphereState};
     #[cfg(feature = "terrain")]
     pub use crate::terrain::{
-        Brush, Heightmap, RegisterTerrainMaterial, Terrain, TerrainDetail, TerrainEditor, TerrainLayer,
-        TerrainLayers, TerrainPlugin, TerrainQuery, TerrainState, TerrainStatus, terrain_loaded,
+        Brush, Heightmap, RegisterTerrainMaterial, Terrain, TerrainDetail, TerrainEditor, TerrainLayer, TerrainLayers,
+        TerrainPlugin, TerrainQuery, TerrainState, TerrainStatus, terrain_loaded,
     };
     pub use crate::{FollowState, ReliefPlugins};
 }
@@ -34,10 +54,28 @@ impl PluginGroup for ReliefPlugins {
         let group = PluginGroupBuilder::start::<Self>().add(tangent::TangentSpacePlugin);
         #[cfg(feature = "terrain")]
         let group = group.add(terrain::TerrainPlugin);
+        #[cfg(feature = "normal_mapped")]
+        let group = group.add(normal_mapped::NormalMappedPlugin);
+        #[cfg(feature = "sphere")]
+        let group = group.add(sphere::SpherePlugin);
+        #[cfg(feature = "life")]
+        let group = group.add(life::LifePlugin);
+        #[cfg(feature = "mesh_debug")]
+        let group = group.add(mesh_debug::MeshDebugPlugin);
+        #[cfg(feature = "overlay")]
+        let group = group.add(overlay::OverlayPlugin);
         group
     }
 }
 
 /// Lets terrains wear the other plugins' materials. It stands here so that no plugin imports another.
 #[cfg(feature = "terrain")]
-fn register_own_terrain_materials(_app: &mut App) {}
+fn register_own_terrain_materials(app: &mut App) {
+    use terrain::RegisterTerrainMaterial;
+
+    app.register_terrain_material::<StandardMaterial>();
+    #[cfg(feature = "normal_mapped")]
+    app.register_terrain_material::<normal_mapped::NormalMapped>();
+    #[cfg(feature = "sphere")]
+    app.register_terrain_material::<sphere::SphereMaterial>();
+}

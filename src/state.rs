@@ -101,9 +101,7 @@ impl FollowState for App {
         };
         self.add_systems(
             StateTransition,
-            follow
-                .after(StateTransitionSystems::DependentTransitions)
-                .before(StateTransitionSystems::ExitSchedules),
+            follow.after(StateTransitionSystems::DependentTransitions).before(StateTransitionSystems::ExitSchedules),
         )
     }
 }

@@ -108,8 +108,15 @@ impl ReadyKernel {
     }
 
     /// Dispatches `times` in one pass, with each set of bindings in turn.
-    pub fn dispatch_by_turns(&self, context: &mut RenderContext, turns: &[&[BindGroupEntry]], groups: UVec2, times: u64) {
-        let bind = |bindings: &&[BindGroupEntry]| context.render_device().create_bind_group(None, &self.layout, bindings);
+    pub fn dispatch_by_turns(
+        &self,
+        context: &mut RenderContext,
+        turns: &[&[BindGroupEntry]],
+        groups: UVec2,
+        times: u64,
+    ) {
+        let bind =
+            |bindings: &&[BindGroupEntry]| context.render_device().create_bind_group(None, &self.layout, bindings);
         let bind_groups: Vec<_> = turns.iter().map(bind).collect();
         let mut pass = context.command_encoder().begin_compute_pass(&default());
         pass.set_pipeline(&self.pipeline);
@@ -121,11 +128,7 @@ impl ReadyKernel {
 }
 
 /// Records `work` as the diagnostic `render/<name>/elapsed_gpu`, if render diagnostics are on.
-pub(crate) fn timed(
-    context: &mut RenderContext,
-    name: &'static str,
-    work: impl FnOnce(&mut RenderContext),
-) {
+pub(crate) fn timed(context: &mut RenderContext, name: &'static str, work: impl FnOnce(&mut RenderContext)) {
     let recorder = context.diagnostic_recorder();
     let recorder = recorder.as_deref();
     let span = recorder.time_span(context.command_encoder(), name);

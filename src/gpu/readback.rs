@@ -7,11 +7,7 @@ use bevy::render::{render_resource::*, renderer::RenderContext};
 
 /// Calls `receive` in a later frame with what `source` holds at this point of the command stream.
 /// If the device is lost first, `receive` is dropped.
-pub(crate) fn read_words(
-    context: &mut RenderContext,
-    source: &Buffer,
-    receive: impl FnOnce(&[u32]) + Send + 'static,
-) {
+pub(crate) fn read_words(context: &mut RenderContext, source: &Buffer, receive: impl FnOnce(&[u32]) + Send + 'static) {
     let staging = context.render_device().create_buffer(&BufferDescriptor {
         label: Some("relief_readback"),
         size: source.size(),

@@ -68,7 +68,8 @@ pub(crate) fn write_unorm(texel: Vec4) -> [u8; 4] {
 
 #[inline]
 pub(crate) fn read_srgb([red, green, blue, alpha]: [u8; 4]) -> Vec4 {
-    static LINEAR: LazyLock<[f32; 256]> = LazyLock::new(|| std::array::from_fn(|byte| Srgba::gamma_function(byte as f32 / 255.0)));
+    static LINEAR: LazyLock<[f32; 256]> =
+        LazyLock::new(|| std::array::from_fn(|byte| Srgba::gamma_function(byte as f32 / 255.0)));
     Vec3::from([red, green, blue].map(|byte| LINEAR[usize::from(byte)])).extend(f32::from(alpha) / 255.0)
 }
 

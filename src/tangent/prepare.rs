@@ -112,7 +112,8 @@ fn note_changes(mut cache: ResMut<MapCache>, mut events: MessageReader<AssetEven
     cache.entries.retain(|&(source, _), entry| {
         let arrived = entry.map == Map::Unusable && events.iter().any(|event| event.is_added(source));
         entry.stale |= lost || arrived || events.iter().any(|event| event.is_modified(source));
-        let unused = matches!(&entry.map, Map::Ready { image: Handle::Strong(image), .. } if Arc::strong_count(image) == 1);
+        let unused =
+            matches!(&entry.map, Map::Ready { image: Handle::Strong(image), .. } if Arc::strong_count(image) == 1);
         !unused && !events.iter().any(|event| event.is_unused(source))
     });
 }
@@ -157,7 +158,9 @@ fn convert_maps(
 enum Start {
     Converting(Task<(Image, bool)>),
     /// For an image that only the GPU has, or that the GPU draws into.
-    UseAsItIs { channels: u8 },
+    UseAsItIs {
+        channels: u8,
+    },
 }
 
 fn start(source: &Image, kind: MapKind, device: &RenderDevice, adapter: &RenderAdapterInfo) -> Result<Start, MapError> {
@@ -171,11 +174,14 @@ fn start(source: &Image, kind: MapKind, device: &RenderDevice, adapter: &RenderA
         && format.sample_type(None, Some(device.features())) == Some(TextureSampleType::Float { filterable: true });
     if source.data.is_none() || usage.intersects(TextureUsages::RENDER_ATTACHMENT | TextureUsages::STORAGE_BINDING) {
         let misread = format.is_srgb() && kind != MapKind::Color && !usage.contains(TextureUsages::RENDER_ATTACHMENT);
-        return (samplable && !misread).then_some(Start::UseAsItIs { channels: format.components() }).ok_or(MapError::NoData);
+        return (samplable && !misread)
+            .then_some(Start::UseAsItIs { channels: format.components() })
+            .ok_or(MapError::NoData);
     }
 
     // A sampler that the game or a glTF file chose is kept.
-    let sampler = if source.sampler == ImageSampler::Default { tiling_sampler(adapter) } else { source.sampler.clone() };
+    let sampler =
+        if source.sampler == ImageSampler::Default { tiling_sampler(adapter) } else { source.sampler.clone() };
     let pool = AsyncComputeTaskPool::get();
     if format.is_compressed() && samplable {
         let mut image = Image { sampler, asset_usage: default(), ..source.clone() };
@@ -194,11 +200,17 @@ fn convert(texels: &Texels, kind: MapKind) -> Image {
     let normal = |at| (texels.normal(at) * 0.5 + 0.5).extend(1.0);
     let renormalised = |texel: Vec4| ((texel.xyz() - 0.5).normalize_or(Vec3::Z) * 0.5 + 0.5).extend(1.0);
     match (kind, texels.channel) {
-        (MapKind::Color, Channel::U8 | Channel::U16) => mipmapped(size, Rgba8UnormSrgb, |at| texels.color(at), read_srgb, write_srgb),
+        (MapKind::Color, Channel::U8 | Channel::U16) => {
+            mipmapped(size, Rgba8UnormSrgb, |at| texels.color(at), read_srgb, write_srgb)
+        }
         (MapKind::Color, _) => mipmapped(size, Rgba16Float, |at| texels.color(at), read_halves, write_halves),
         (MapKind::Data, _) => mipmapped(size, Rgba8Unorm, |at| texels.get(at), read_unorm, write_unorm),
-        (MapKind::Normals, Channel::U8) => mipmapped(size, Rgba8Unorm, normal, read_unorm, |texel| write_unorm(renormalised(texel))),
-        (MapKind::Normals, _) => mipmapped(size, Rgba16Float, normal, read_halves, |texel| write_halves(renormalised(texel))),
+        (MapKind::Normals, Channel::U8) => {
+            mipmapped(size, Rgba8Unorm, normal, read_unorm, |texel| write_unorm(renormalised(texel)))
+        }
+        (MapKind::Normals, _) => {
+            mipmapped(size, Rgba16Float, normal, read_halves, |texel| write_halves(renormalised(texel)))
+        }
         (MapKind::Heights, _) => mipmapped(size, Rg16Float, |at| texels.get(at), read_height, write_height),
     }
 }

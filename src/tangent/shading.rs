@@ -1,9 +1,6 @@
 //! What this crate's materials share on the Rust side of `shading.wgsl`.
 
-use bevy::{
-    asset::LoadState, prelude::*, render::render_resource::RenderPipelineDescriptor,
-    shader::ShaderDefVal,
-};
+use bevy::{asset::LoadState, prelude::*, render::render_resource::RenderPipelineDescriptor, shader::ShaderDefVal};
 
 /// Defines those `flags` that are set, and those that describe the pass.
 pub(crate) fn define(descriptor: &mut RenderPipelineDescriptor, flags: impl IntoIterator<Item = (&'static str, bool)>) {

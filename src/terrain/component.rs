@@ -4,8 +4,7 @@ use bevy::{math::DVec2, prelude::*};
 use noise::NoiseFn;
 
 use super::{
-    HeightFn, HeightSource, Heightmap, TerrainDebugView, TerrainDetail, TerrainLayers,
-    TerrainStatus, ground::Ground,
+    HeightFn, HeightSource, Heightmap, TerrainDebugView, TerrainDetail, TerrainLayers, TerrainStatus, ground::Ground,
 };
 use crate::settings::builders;
 
@@ -104,9 +103,7 @@ impl Terrain {
 
     /// Like [`Terrain::from_noise`], for noise such as `Worley` and `Cache` that each thread
     /// must make for itself.
-    pub fn from_local_noise<N: NoiseFn<f64, 2> + 'static>(
-        make: impl Fn() -> N + Send + Sync + 'static,
-    ) -> Self {
+    pub fn from_local_noise<N: NoiseFn<f64, 2> + 'static>(make: impl Fn() -> N + Send + Sync + 'static) -> Self {
         Self::from_noise(super::source::PerThread::new(make))
     }
 

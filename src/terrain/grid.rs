@@ -39,11 +39,7 @@ impl From<SavedGrid> for Grid {
     }
 }
 
-pub(super) fn require(
-    holds: bool,
-    field: &'static str,
-    requirement: &'static str,
-) -> Result<(), TerrainError> {
+pub(super) fn require(holds: bool, field: &'static str, requirement: &'static str) -> Result<(), TerrainError> {
     holds.then_some(()).ok_or(TerrainError::Setting { field, requirement })
 }
 
@@ -60,9 +56,7 @@ impl Grid {
     pub fn new(terrain: &Terrain, heightmap: Option<&Heightmap>) -> Result<Self, TerrainError> {
         let size = match terrain.extent {
             TerrainExtent::Natural => None,
-            TerrainExtent::Size(size) => {
-                Some(lengths(size, "size")?)
-            }
+            TerrainExtent::Size(size) => Some(lengths(size, "size")?),
             TerrainExtent::Endless { view_distance } => {
                 require(heightmap.is_none(), "extent", "bounded, since a heightmap has edges")?;
                 require_length(view_distance, "view_distance")?;
@@ -79,10 +73,7 @@ impl Grid {
         };
         require(cells.max_element() <= MAX_CELLS, "size", "at most 16,777,216 cells a side")?;
         let cells = cells.max(DVec2::ONE);
-        Ok(Self {
-            cell_size: size.map_or(natural_cell, |size| size / cells),
-            cells: Some(cells.as_ivec2()),
-        })
+        Ok(Self { cell_size: size.map_or(natural_cell, |size| size / cells), cells: Some(cells.as_ivec2()) })
     }
 
     /// The first and last samples.
@@ -101,10 +92,7 @@ impl Grid {
     /// The samples within a rectangle of sample space, if there are any.
     pub fn samples_within(&self, min: DVec2, max: DVec2) -> Option<IRect> {
         let bounds = self.bounds();
-        let samples = IRect {
-            min: min.ceil().as_ivec2().max(bounds.min),
-            max: max.floor().as_ivec2().min(bounds.max),
-        };
+        let samples = IRect { min: min.ceil().as_ivec2().max(bounds.min), max: max.floor().as_ivec2().min(bounds.max) };
         (!min.is_nan() && !max.is_nan() && samples.min.cmple(samples.max).all()).then_some(samples)
     }
 
@@ -166,9 +154,8 @@ impl Placement {
             "finite, with no scale near zero",
         )?;
         let corner = grid.map_from_sample(DVec2::ZERO) - origin;
-        let world_from_sample = affine
-            * DAffine3::from_translation(lift(corner, 0.0))
-            * DAffine3::from_scale(lift(grid.cell_size, 1.0));
+        let world_from_sample =
+            affine * DAffine3::from_translation(lift(corner, 0.0)) * DAffine3::from_scale(lift(grid.cell_size, 1.0));
         Ok(Self { world_from_sample, sample_from_world: world_from_sample.inverse() })
     }
 

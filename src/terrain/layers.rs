@@ -2,7 +2,11 @@
 
 use bevy::{math::DVec3, prelude::*};
 
-use super::{Terrain, field::{Cell, Field}, pattern};
+use super::{
+    Terrain,
+    field::{Cell, Field},
+    pattern,
+};
 use crate::{
     settings::{builders, smoothstep, within},
     tangent::Green,
@@ -263,7 +267,8 @@ impl Spot {
     /// `point` is in sample space.
     pub fn at(field: &Field, point: DVec3) -> Option<Self> {
         let (cell, place) = field.locate(point.xz())?;
-        let mut spot = Self { height: 0.0, slope: 0.0, noise: pattern::border_noise(&field.grid, point.xz()), paint: default() };
+        let mut spot =
+            Self { height: 0.0, slope: 0.0, noise: pattern::border_noise(&field.grid, point.xz()), paint: default() };
         let mut lean = Vec2::ZERO;
         for corner in Cell::CORNERS {
             let weight = (1.0 - (place - corner.as_dvec2()).abs()).element_product() as f32;

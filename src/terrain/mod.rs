@@ -126,7 +126,9 @@ impl Plugin for TerrainPlugin {
                 PreUpdate,
                 (
                     ground::refresh_ground.after(AssetTrackingSystems),
-                    picking::pick_terrains.in_set(PickingSystems::Backend).run_if(resource_exists::<RayMap>.and_then(is_drawn())),
+                    picking::pick_terrains
+                        .in_set(PickingSystems::Backend)
+                        .run_if(resource_exists::<RayMap>.and_then(is_drawn())),
                 )
                     .chain()
                     .in_set(TerrainSystems),

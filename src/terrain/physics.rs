@@ -94,7 +94,10 @@ pub(super) fn install(app: &mut App) {
         })
         .add_systems(
             FixedPostUpdate,
-            update_colliders.in_set(super::TerrainSystems).before(PhysicsSystems::First).run_if(resource_exists::<Time<Physics>>),
+            update_colliders
+                .in_set(super::TerrainSystems)
+                .before(PhysicsSystems::First)
+                .run_if(resource_exists::<Time<Physics>>),
         );
 }
 
@@ -116,7 +119,13 @@ fn is_edited(ground: &Ground, tile: IVec2) -> bool {
 
 fn update_colliders(
     mut commands: Commands,
-    mut terrains: Query<(Entity, &Terrain, &Ground, &mut ColliderTiles, (Option<&Friction>, Option<&Restitution>, Option<&CollisionLayers>))>,
+    mut terrains: Query<(
+        Entity,
+        &Terrain,
+        &Ground,
+        &mut ColliderTiles,
+        (Option<&Friction>, Option<&Restitution>, Option<&CollisionLayers>),
+    )>,
     bodies: Query<(Entity, &RigidBody, Option<&LinearVelocity>, Option<&RigidBodyColliders>, Has<Sleeping>)>,
     shapes: Query<&Collider>,
     foci: Query<(Entity, &TerrainColliderFocus)>,
@@ -136,7 +145,8 @@ fn update_colliders(
         let parts = parts.into_iter().flat_map(RigidBodyColliders::iter).filter(|&part| part != body);
         parts.chain([body]).filter_map(|part| sphere(part, travel)).collect::<Vec<_>>()
     };
-    let mut wanted: Vec<_> = foci.iter().filter_map(|(entity, focus)| sphere(entity, focus.radius)).map(|sphere| (sphere, None)).collect();
+    let mut wanted: Vec<_> =
+        foci.iter().filter_map(|(entity, focus)| sphere(entity, focus.radius)).map(|sphere| (sphere, None)).collect();
     for (body, _, velocity, parts, asleep) in bodies.iter().filter(|(_, kind, ..)| !kind.is_static()) {
         wanted.extend(spheres_of(body, velocity, parts).into_iter().map(|sphere| (sphere, asleep.then_some(body))));
     }
@@ -146,7 +156,9 @@ fn update_colliders(
         let placed = ground.placed(terrain, &transform);
         let source = placed.map(|(_, placement)| (ground.revision, placement));
         let surface = (friction.copied(), restitution.copied(), layers.copied().unwrap_or_default());
-        let all_stale = (std::mem::replace(&mut colliders.source, source), std::mem::replace(&mut colliders.surface, surface)) != (source, surface);
+        let all_stale =
+            (std::mem::replace(&mut colliders.source, source), std::mem::replace(&mut colliders.surface, surface))
+                != (source, surface);
         let edited = std::mem::take(&mut colliders.edited);
         let is_stale = |tile: IVec2| all_stale || edited.contains(&tile) || is_edited(ground, tile);
 
@@ -161,14 +173,18 @@ fn update_colliders(
                 }
             }
         }
-        for (_, collider) in colliders.tiles.extract_if(|&tile, collider| is_stale(tile) || !kept.contains(&tile) || !shapes.contains(*collider)) {
+        for (_, collider) in colliders
+            .tiles
+            .extract_if(|&tile, collider| is_stale(tile) || !kept.contains(&tile) || !shapes.contains(*collider))
+        {
             commands.entity(collider).try_despawn();
         }
         let Some((field, placement)) = placed else { continue };
         for tile in needed {
             colliders.tiles.entry(tile).or_insert_with(|| {
                 let (shape, transform) = heightfield(field, &placement, tile);
-                let mut collider = commands.spawn((TerrainCollider(entity), RigidBody::Static, shape, transform, surface.2));
+                let mut collider =
+                    commands.spawn((TerrainCollider(entity), RigidBody::Static, shape, transform, surface.2));
                 surface.0.map(|friction| collider.insert(friction));
                 surface.1.map(|restitution| collider.insert(restitution));
                 collider.id()
@@ -178,7 +194,12 @@ fn update_colliders(
 }
 
 /// The tiles under a sphere of the world, widened by `margin` cells.
-fn tiles_around(field: &Field, placement: &Placement, (center, radius): (Vec3, f32), margin: f64) -> impl Iterator<Item = IVec2> + use<> {
+fn tiles_around(
+    field: &Field,
+    placement: &Placement,
+    (center, radius): (Vec3, f32),
+    margin: f64,
+) -> impl Iterator<Item = IVec2> + use<> {
     let center = placement.to_sample(center).xz();
     let reach = f64::from(within(radius, 0.0..=f32::MAX)) / placement.scale().xz();
     let reach = reach.min(DVec2::splat(MAX_TILES_IN_REACH * f64::from(TILE_CELLS))) + margin;
@@ -192,7 +213,9 @@ fn heightfield(field: &Field, placement: &Placement, tile: IVec2) -> (Collider, 
     let samples = tile_samples(tile);
     let side = samples.width() as usize + 1;
     // Parry's rows run along z, and it stores columns whole.
-    let columns: Vec<Sample> = samples_of(IRect::new(0, 0, samples.width(), samples.width())).map(|at| field.sample(samples.min + at.yx())).collect();
+    let columns: Vec<Sample> = samples_of(IRect::new(0, 0, samples.width(), samples.width()))
+        .map(|at| field.sample(samples.min + at.yx()))
+        .collect();
     let (scale, rotation, _) = placement.world_from_sample.to_scale_rotation_translation();
     // Heights count from the middle sample, to keep f32 precise on high ground.
     let base = columns[columns.len() / 2].height;

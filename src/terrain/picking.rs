@@ -23,9 +23,11 @@ pub(super) fn pick_terrains(
         let picks: Vec<_> = terrains
             .iter()
             .filter(|(_, visibility, layers, pickable)| {
-                visibility.get() && sees.unwrap_or_default().intersects(layers.unwrap_or_default()) && *pickable != Some(&Pickable::IGNORE)
+                visibility.get()
+                    && sees.unwrap_or_default().intersects(layers.unwrap_or_default())
+                    && *pickable != Some(&Pickable::IGNORE)
             })
-            .filter_map(|(terrain, ..)| query.pick(terrain, ray))
+            .filter_map(|(terrain, ..)| query.pick_one(terrain, ray))
             .map(|hit| (hit.terrain, HitData::new(id.camera, hit.distance, Some(hit.position), Some(hit.normal))))
             .collect();
         if !picks.is_empty() {

@@ -1,6 +1,10 @@
 //! Asking a terrain about its ground.
 
-use bevy::{ecs::system::SystemParam, math::{DVec2, DVec3}, prelude::*};
+use bevy::{
+    ecs::system::SystemParam,
+    math::{DVec2, DVec3},
+    prelude::*,
+};
 
 use super::{
     Heightmap, Terrain, TerrainExtent, TerrainLayers,
@@ -29,7 +33,8 @@ use super::{
 /// ```
 #[derive(SystemParam)]
 pub struct TerrainQuery<'w, 's> {
-    terrains: Query<'w, 's, (Entity, &'static Terrain, &'static GlobalTransform, &'static Ground, &'static TerrainLayers)>,
+    terrains:
+        Query<'w, 's, (Entity, &'static Terrain, &'static GlobalTransform, &'static Ground, &'static TerrainLayers)>,
 }
 
 /// A point on a terrain.
@@ -123,14 +128,20 @@ impl TerrainQuery<'_, '_> {
         if size.min_element() < 2 || size.max_element() > Heightmap::MAX_SIDE {
             return None;
         }
-        let (heights, holes) = samples_of(samples).map(|at| field.sample(at)).map(|sample| (sample.height, sample.hole)).unzip();
+        let (heights, holes) =
+            samples_of(samples).map(|at| field.sample(at)).map(|sample| (sample.height, sample.hole)).unzip();
         let corner = (first + samples.min.as_dvec2() * field.grid.cell_size).as_vec2();
         Some(HeightGrid { size, corner, cell_size: field.grid.cell_size.as_vec2(), heights, holes })
     }
 
-    /// A cast for the pointer, on one terrain. It takes longer strides as it goes, as the drawn
-    /// triangles do, so a ray into the sky stays cheap.
-    pub(super) fn pick(&self, terrain: Entity, ray: Ray3d) -> Option<TerrainHit> {
+    /// A cast for a pointer, with no limit on distance. It takes longer strides as it goes, as the
+    /// drawn triangles do, so it stays cheap but may miss a thin crest far away.
+    pub fn pick(&self, ray: Ray3d) -> Option<TerrainHit> {
+        let hits = self.placed().filter_map(|placed| self.pick_one(placed.entity, ray));
+        hits.min_by(|a, b| a.distance.total_cmp(&b.distance))
+    }
+
+    pub(super) fn pick_one(&self, terrain: Entity, ray: Ray3d) -> Option<TerrainHit> {
         const STEPS_PER_STRIDE: f64 = 192.0;
         let placed = self.placed().find(|placed| placed.entity == terrain)?;
         let (ray, reach) = placed.ray(ray, f64::INFINITY)?;

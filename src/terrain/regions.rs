@@ -55,7 +55,15 @@ pub struct TerrainRegion {
 pub(super) struct RegionsInRange(HashMap<IVec2, f64>);
 
 pub(super) fn announce_regions(
-    mut terrains: Query<(Entity, &Terrain, &GlobalTransform, &Ground, Option<&RenderLayers>, &TerrainRegions, &mut RegionsInRange)>,
+    mut terrains: Query<(
+        Entity,
+        &Terrain,
+        &GlobalTransform,
+        &Ground,
+        Option<&RenderLayers>,
+        &TerrainRegions,
+        &mut RegionsInRange,
+    )>,
     viewers: Viewers,
     mut messages: MessageWriter<TerrainRegion>,
 ) {
@@ -75,7 +83,12 @@ pub(super) fn announce_regions(
         };
         let mut announce = |index: IVec2, size: f64, in_range: bool| {
             let corner = |index: IVec2| (index.as_dvec2() * size - terrain.origin).as_vec2();
-            messages.write(TerrainRegion { terrain: entity, index, rect: Rect { min: corner(index), max: corner(index + 1) }, in_range });
+            messages.write(TerrainRegion {
+                terrain: entity,
+                index,
+                rect: Rect { min: corner(index), max: corner(index + 1) },
+                in_range,
+            });
         };
 
         // Leaving takes half a region more than entering, so a camera on the line does not flicker.
@@ -85,7 +98,10 @@ pub(super) fn announce_regions(
         let bounds = field.grid.bounds();
         let (first, last) = (in_regions(bounds.min.as_dvec2()).floor(), in_regions(bounds.max.as_dvec2()).ceil() - 1.0);
         for eye in &eyes {
-            let near = IRect { min: (eye - reach).floor().max(first).as_ivec2(), max: (eye + reach).floor().min(last).as_ivec2() };
+            let near = IRect {
+                min: (eye - reach).floor().max(first).as_ivec2(),
+                max: (eye + reach).floor().min(last).as_ivec2(),
+            };
             for index in samples_of(near) {
                 if !entered.0.contains_key(&index) && is_within(index, reach) {
                     entered.0.insert(index, size);

@@ -46,9 +46,8 @@ pub(super) fn refresh_splat(
         .collect();
     for (entity, layers, mut ground) in &mut terrains {
         let Some(field) = &mut ground.field else { continue };
-        let sources = layers.splat_maps.each_ref().map(|map| {
-            map.as_ref().map(Handle::id).filter(|id| images.contains(*id))
-        });
+        let sources =
+            layers.splat_maps.each_ref().map(|map| map.as_ref().map(Handle::id).filter(|id| images.contains(*id)));
         let copied = field.splat.as_ref().map_or([None; 2], |splat| splat.sources);
         if sources == copied && !sources.iter().flatten().any(|id| modified.contains(id)) {
             continue;

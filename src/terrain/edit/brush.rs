@@ -92,7 +92,9 @@ impl Brush {
         require((0.0..=1.0).contains(&self.strength), "its strength must be from 0 to 1")?;
         match self.effect {
             BrushEffect::Raise(height) => require(height.is_finite(), "its height must be finite"),
-            BrushEffect::Stamp { scale, angle, .. } => require(scale.is_finite() && angle.is_finite(), "its scale and angle must be finite"),
+            BrushEffect::Stamp { scale, angle, .. } => {
+                require(scale.is_finite() && angle.is_finite(), "its scale and angle must be finite")
+            }
             BrushEffect::Paint(layer) => require(layer < TerrainLayers::MAX, "its layer must be from 0 to 7"),
             _ => Ok(()),
         }
@@ -103,8 +105,11 @@ impl Brush {
         self.check()?;
         let (center, scale) = (placement.to_sample(self.center), placement.scale());
         let radius = f64::from(self.radius) / scale.xz();
-        let reach = radius * if matches!(self.effect, BrushEffect::Stamp { .. }) { std::f64::consts::SQRT_2 } else { 1.0 };
-        let Some(samples) = field.grid.samples_within(center.xz() - reach, center.xz() + reach) else { return Ok(None) };
+        let reach =
+            radius * if matches!(self.effect, BrushEffect::Stamp { .. }) { std::f64::consts::SQRT_2 } else { 1.0 };
+        let Some(samples) = field.grid.samples_within(center.xz() - reach, center.xz() + reach) else {
+            return Ok(None);
+        };
         if samples.size().max_element() >= MAX_STROKE_SIDE {
             return Err(EditError::Brush("it must cover at most 2049 samples a side"));
         }
@@ -121,7 +126,8 @@ impl Brush {
                 BrushEffect::Stamp { heightmap, scale, angle } => {
                     let on_stamp = Vec2::from_angle(*angle).rotate(offset);
                     if on_stamp.abs().max_element() <= 1.0 {
-                        edit.rise += self.strength * scale * heightmap.bilinear(on_stamp / 2.0 + 0.5) * per_world_height;
+                        edit.rise +=
+                            self.strength * scale * heightmap.bilinear(on_stamp / 2.0 + 0.5) * per_world_height;
                     }
                 }
                 _ if !inside => {}

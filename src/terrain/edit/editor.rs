@@ -42,7 +42,10 @@ pub struct TerrainEditor<'w, 's> {
     access: ParamSet<
         'w,
         's,
-        (Query<'static, 'static, (&'static Terrain, &'static GlobalTransform, &'static mut Ground)>, TerrainQuery<'static, 'static>),
+        (
+            Query<'static, 'static, (&'static Terrain, &'static GlobalTransform, &'static mut Ground)>,
+            TerrainQuery<'static, 'static>,
+        ),
     >,
     messages: MessageWriter<'w, TerrainEdited>,
 }
@@ -167,20 +170,30 @@ impl TerrainEditor<'_, '_> {
     /// 16-bit PNG. The file records its heights and cell size, so it loads back at the same scale.
     pub fn export_png(&mut self, terrain: Entity, rect: Rect, path: impl AsRef<Path>) -> Result<(), EditError> {
         self.read(terrain, |_, _| Ok(()))?;
-        let HeightGrid { size, cell_size, heights, .. } = self.query().height_grid(terrain, rect).ok_or(EditError::Rectangle)?;
+        let HeightGrid { size, cell_size, heights, .. } =
+            self.query().height_grid(terrain, rect).ok_or(EditError::Rectangle)?;
         let png = png::encode(size, cell_size, &heights).map_err(io::Error::other);
         png.and_then(|png| files::save(path.as_ref(), &png)).map_err(file_error(path))
     }
 
-    fn read<T>(&mut self, entity: Entity, read: impl FnOnce(&Field, &Placement) -> Result<T, EditError>) -> Result<T, EditError> {
+    fn read<T>(
+        &mut self,
+        entity: Entity,
+        read: impl FnOnce(&Field, &Placement) -> Result<T, EditError>,
+    ) -> Result<T, EditError> {
         let terrains = self.access.p0();
-        let placed = terrains.get(entity).ok().and_then(|(terrain, transform, ground)| ground.placed(terrain, transform));
+        let placed =
+            terrains.get(entity).ok().and_then(|(terrain, transform, ground)| ground.placed(terrain, transform));
         let (field, placement) = placed.ok_or(EditError::NotReady(entity))?;
         read(field, &placement)
     }
 
     /// `write` returns the samples that it changed.
-    fn write(&mut self, entity: Entity, write: impl FnOnce(&mut Field) -> Result<Option<IRect>, EditError>) -> Result<(), EditError> {
+    fn write(
+        &mut self,
+        entity: Entity,
+        write: impl FnOnce(&mut Field) -> Result<Option<IRect>, EditError>,
+    ) -> Result<(), EditError> {
         let placement = self.read(entity, |_, placement| Ok(*placement))?;
         let mut terrains = self.access.p0();
         let (_, _, mut ground) = terrains.get_mut(entity).map_err(|_| EditError::NotReady(entity))?;

@@ -59,7 +59,8 @@ pub(super) fn decode(grid: Grid, bytes: &[u8]) -> Result<EditStore, EditError> {
         let Record { position, edits } = read_frame(&mut stream).map_err(|error| damaged(&error))?;
         let in_reach = position.iter().all(|index| index.unsigned_abs() <= (1 << 29) / CHUNK_SIDE as u32);
         let usable = in_reach && edits.iter().all(|edit| edit.rise.abs() <= MAX_HEIGHT);
-        let chunk = edits.try_into().ok().filter(|_| usable).ok_or_else(|| damaged(&"a chunk holds impossible values"))?;
+        let chunk =
+            edits.try_into().ok().filter(|_| usable).ok_or_else(|| damaged(&"a chunk holds impossible values"))?;
         store.insert_chunk(IVec2::from(position), chunk);
     }
     // Reading to the end is what checks the gzip checksum.

@@ -24,9 +24,15 @@ pub(super) fn decode(bytes: &[u8]) -> std::result::Result<Decoded, HeightmapErro
     let all = &layer.channel_data.list;
     let mut channels = all.iter().filter(|channel| all.len() == 1 || !channel.name.eq("A"));
     let first = channels.next().ok_or_else(|| refuse("it has no channels"))?;
-    let bits = |channel: &AnyChannel<FlatSamples>| channel.sample_data.values_as_f32().map(f32::to_bits).collect::<Vec<_>>();
+    let bits =
+        |channel: &AnyChannel<FlatSamples>| channel.sample_data.values_as_f32().map(f32::to_bits).collect::<Vec<_>>();
     if channels.any(|other| bits(other) != bits(first)) {
         return Err(refuse("its channels differ, so its heights are ambiguous: save it with one channel"));
     }
-    Ok(Decoded { size, values: first.sample_data.values_as_f32().collect(), meaning: Meaning::Heights, cell_size: None })
+    Ok(Decoded {
+        size,
+        values: first.sample_data.values_as_f32().collect(),
+        meaning: Meaning::Heights,
+        cell_size: None,
+    })
 }

@@ -7,9 +7,7 @@ use bevy::{
     prelude::*,
 };
 
-use super::{
-    Decoded, Heightmap, HeightmapError, HeightmapSettings, Meaning, exr, is_height, png, raw, refuse, tiff,
-};
+use super::{Decoded, Heightmap, HeightmapError, HeightmapSettings, Meaning, exr, is_height, png, raw, refuse, tiff};
 use crate::terrain::field::range_of;
 
 /// The largest grid as uncompressed floats, with room for headers and overviews.
@@ -64,13 +62,17 @@ impl Format {
             Some("r32") => Self::Raw(raw::Depth::F32),
             Some("tif" | "tiff") => Self::Tiff,
             Some("exr") => Self::Exr,
-            _ => return Err(refuse("a heightmap's name must end in .png, .hgt, .hgt.gz, .r16, .raw, .r32, .tif, .tiff or .exr")),
+            _ => {
+                return Err(refuse(
+                    "a heightmap's name must end in .png, .hgt, .hgt.gz, .r16, .raw, .r32, .tif, .tiff or .exr",
+                ));
+            }
         })
     }
 }
 
 /// Refuses what the length alone rules out, before the file is read.
-fn check_length(name: &str, bytes: u64, settings: &HeightmapSettings) -> Result<(), HeightmapError> {
+pub(super) fn check_length(name: &str, bytes: u64, settings: &HeightmapSettings) -> Result<(), HeightmapError> {
     match Format::of(name)? {
         Format::Raw(depth) => raw::size(bytes, depth, settings).map(drop),
         Format::Hgt if bytes > raw::MAX_HGT_BYTES => raw::hgt_side(bytes).map(drop),

@@ -11,7 +11,7 @@ mod voids;
 pub(super) use loader::HeightmapLoader;
 pub use settings::{ByteOrder, HeightmapSettings, RgbEncoding, Voids};
 
-use std::{ops::RangeInclusive, sync::Arc};
+use std::{fs, ops::RangeInclusive, path::Path, sync::Arc};
 
 use bevy::{math::DVec2, prelude::*};
 
@@ -52,6 +52,13 @@ impl Heightmap {
     /// is filled from its surroundings.
     pub fn new(size: UVec2, heights: Vec<f32>) -> Result<Self, HeightmapError> {
         Self::with_voids(size, heights, Voids::Fill)
+    }
+
+    /// Reads a file from any path, blocking until that is done.
+    pub fn open(path: impl AsRef<Path>, settings: &HeightmapSettings) -> Result<Self, HeightmapError> {
+        let (path, name) = (path.as_ref(), path.as_ref().file_name().unwrap_or_default().to_string_lossy());
+        loader::check_length(&name, fs::metadata(path).map_err(refuse)?.len(), settings)?;
+        Self::from_bytes(&name, &fs::read(path).map_err(refuse)?, settings)
     }
 
     /// Reads a file's contents. Its `name` gives the format, and an `.hgt` file's latitude.
@@ -131,7 +138,10 @@ impl PartialEq for Heightmap {
 
 impl std::fmt::Debug for Heightmap {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.debug_struct("Heightmap").field("size", &self.size).field("cell_size", &self.cell_size).finish_non_exhaustive()
+        f.debug_struct("Heightmap")
+            .field("size", &self.size)
+            .field("cell_size", &self.cell_size)
+            .finish_non_exhaustive()
     }
 }
 

@@ -50,7 +50,9 @@ pub(super) fn decode(bytes: &[u8], depth: Depth, settings: &HeightmapSettings) -
 
 pub(super) fn hgt_side(bytes: u64) -> Result<u32, HeightmapError> {
     HGT_SIDES.into_iter().find(|&side| 2 * u64::from(side * side) == bytes).ok_or_else(|| {
-        refuse(format!("it is truncated or not SRTM data: {bytes} bytes are neither 1201 x 1201 nor 3601 x 3601 samples"))
+        refuse(format!(
+            "it is truncated or not SRTM data: {bytes} bytes are neither 1201 x 1201 nor 3601 x 3601 samples"
+        ))
     })
 }
 
@@ -60,7 +62,9 @@ pub(super) fn decode_hgt(name: &str, bytes: &[u8], settings: &HeightmapSettings)
     let side = hgt_side(bytes.len() as u64)?;
     let latitude = south_edge(name).map(|south| south + 0.5).unwrap_or_else(|| {
         if settings.cell_size.is_none() {
-            warn!("{name} has no name like N44W072, so it is taken to lie on the equator; set `cell_size` if it does not");
+            warn!(
+                "{name} has no name like N44W072, so it is taken to lie on the equator; set `cell_size` if it does not"
+            );
         }
         0.0
     });

@@ -64,6 +64,8 @@ fn cell_size(decoder: &mut Decoder<Cursor<&[u8]>>, rows: u32) -> Option<DVec2> {
         return Some(scale);
     }
     let tie_point = decoder.get_tag_f64_vec(Tag::ModelTiepointTag).unwrap_or_default();
-    let latitude = tie_point.first_chunk().map_or(0.0, |&[_, row, _, _, latitude]| latitude - (f64::from(rows) / 2.0 - row) * scale.y);
+    let latitude = tie_point
+        .first_chunk()
+        .map_or(0.0, |&[_, row, _, _, latitude]| latitude - (f64::from(rows) / 2.0 - row) * scale.y);
     Some(scale * metres_per_degree(latitude))
 }

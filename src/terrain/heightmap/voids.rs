@@ -22,7 +22,10 @@ pub(super) fn fill(size: UVec2, heights: &mut [f32]) -> Result<(), HeightmapErro
     let block = [UVec2::ZERO, UVec2::X, UVec2::Y, UVec2::ONE];
 
     let average = |index| {
-        let known = block.map(|corner| at(heights, size, position(index, half) * 2 + corner)).into_iter().filter(|&height| is_height(height));
+        let known = block
+            .map(|corner| at(heights, size, position(index, half) * 2 + corner))
+            .into_iter()
+            .filter(|&height| is_height(height));
         known.clone().sum::<f32>() / known.count() as f32
     };
     let mut coarse: Vec<_> = (0..half.element_product() as usize).map(average).collect();

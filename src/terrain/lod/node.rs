@@ -35,8 +35,7 @@ impl Node {
     }
 
     pub fn children(self) -> [Self; 4] {
-        [IVec2::ZERO, IVec2::X, IVec2::Y, IVec2::ONE]
-            .map(|corner| Self::new(self.level - 1, self.index() * 2 + corner))
+        [IVec2::ZERO, IVec2::X, IVec2::Y, IVec2::ONE].map(|corner| Self::new(self.level - 1, self.index() * 2 + corner))
     }
 
     pub fn neighbours(self) -> [Self; 4] {

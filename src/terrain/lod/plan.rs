@@ -44,9 +44,13 @@ impl Site {
         let (root_level, roots) = if let Some(cells) = grid.cells {
             let last = |level| (cells - 1) / side(level);
             let level = lowest_level(&|level| {
-                last(level).max_element() < MAX_ROOTS_ACROSS && (last(level) + 1).element_product() as usize <= max_roots
+                last(level).max_element() < MAX_ROOTS_ACROSS
+                    && (last(level) + 1).element_product() as usize <= max_roots
             });
-            (level, samples_of(IRect { min: IVec2::ZERO, max: last(level) }).map(|index| Node::new(level, index)).collect())
+            (
+                level,
+                samples_of(IRect { min: IVec2::ZERO, max: last(level) }).map(|index| Node::new(level, index)).collect(),
+            )
         } else {
             let reach = (f64::from(view_distance) / grid.cell_size.x).min(side(MAX_LEVEL).into());
             let sides_in_reach = if max_roots >= 25 { 2.0 } else { 0.5 };

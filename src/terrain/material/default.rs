@@ -174,7 +174,10 @@ pub(super) fn update_default_material(
             }
             continue;
         }
-        let Some((grid, range)) = ground.field.as_ref().and_then(|field| Some((field.grid, field.surveyed_range()?))) else { continue };
+        let Some((grid, range)) = ground.field.as_ref().and_then(|field| Some((field.grid, field.surveyed_range()?)))
+        else {
+            continue;
+        };
         let (color_maps, normal_maps) = textures.arrays.clone().unzip();
         let look = GpuLook::new(layers, &grid, layers.height_frame(terrain, range));
         let wanted = TerrainMaterial { look, atlas: atlas.image().clone(), color_maps, normal_maps, view };

@@ -27,7 +27,6 @@ pub(super) fn install(app: &mut App) {
     app.add_plugins(MaterialPlugin::<TerrainMaterial>::default())
         .register_required_components::<Terrain, DefaultLook>()
         .register_required_components::<Terrain, LayerTextures>()
-        .register_terrain_material::<StandardMaterial>()
         .add_systems(
             PostUpdate,
             (

@@ -36,7 +36,8 @@ pub(super) struct LayerTextures {
 }
 
 fn maps_of(layer: &TerrainLayer) -> [Option<AssetId<Image>>; 4] {
-    [&layer.color_map, &layer.height_map, &layer.normal_map, &layer.roughness_map].map(|map| map.as_ref().map(Handle::id))
+    [&layer.color_map, &layer.height_map, &layer.normal_map, &layer.roughness_map]
+        .map(|map| map.as_ref().map(Handle::id))
 }
 
 pub(super) fn prepare_textures(
@@ -56,14 +57,19 @@ pub(super) fn prepare_textures(
         let waiting = named().chain(splat_maps).any(|id| !images.contains(id) && is_loading(&server, id));
         let loaded = |id: Option<AssetId<Image>>| id.filter(|&id| images.contains(id));
         let sources: Vec<_> = layers.used().iter().map(|layer| (maps_of(layer).map(loaded), layer.green)).collect();
-        if named().any(|id| events.iter().any(|event| event.is_modified(id))) || textures.device_losses != device.losses() {
+        if named().any(|id| events.iter().any(|event| event.is_modified(id)))
+            || textures.device_losses != device.losses()
+        {
             textures.sources.clear();
         }
 
         if !waiting && sources != textures.sources {
             let copy = |id: Option<AssetId<Image>>| {
                 let id = id?;
-                Texels::of(images.get(id)?).inspect_err(|cause| report_unusable(&server, id, cause)).ok().map(Texels::into_owned)
+                Texels::of(images.get(id)?)
+                    .inspect_err(|cause| report_unusable(&server, id, cause))
+                    .ok()
+                    .map(Texels::into_owned)
             };
             let copies: Vec<_> = sources.iter().map(|(maps, green)| (maps.map(copy), *green)).collect();
             let largest = copies.iter().flat_map(|(maps, _)| maps).flatten().map(|map| map.size.max_element()).max();
@@ -72,7 +78,8 @@ pub(super) fn prepare_textures(
             (textures.sources, textures.device_losses) = (sources, device.losses());
         }
         if let Some(arrays) = textures.task.as_mut().and_then(check_ready) {
-            textures.arrays = Some(arrays.map(|array| images.add(Image { sampler: tiling_sampler(&adapter), ..array })).into());
+            textures.arrays =
+                Some(arrays.map(|array| images.add(Image { sampler: tiling_sampler(&adapter), ..array })).into());
             textures.task = None;
         }
         ground.textures_pending = waiting || textures.task.is_some();
@@ -100,7 +107,12 @@ fn pack(layers: &[Maps<Texels>], largest_side: u32) -> [Image; 2] {
 }
 
 /// The average of the part of `map` that one texel of an image of `size` covers.
-fn resample<'a>(map: &Option<Texels<'a>>, size: UVec2, at: UVec2, read: impl Fn(&Texels<'a>, UVec2) -> Vec4) -> Option<Vec4> {
+fn resample<'a>(
+    map: &Option<Texels<'a>>,
+    size: UVec2,
+    at: UVec2,
+    read: impl Fn(&Texels<'a>, UVec2) -> Vec4,
+) -> Option<Vec4> {
     let map = map.as_ref()?;
     let first = at * map.size / size;
     let end = ((at + 1) * map.size / size).max(first + 1);

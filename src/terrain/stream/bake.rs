@@ -36,10 +36,8 @@ pub(super) fn region_touched(node: Node, samples: IRect) -> Option<IRect> {
     let texel = |sample: IVec2| (sample - node.samples().min).div_euclid(IVec2::splat(spacing(node)));
     let region = IRect { min: texel(samples.min) - BORDER - 1, max: texel(samples.max) + BORDER + 2 };
     // Even corners, because parent normals are interpolated between even texels.
-    touches(region, WHOLE_TILE).then(|| IRect {
-        min: region.min.max(WHOLE_TILE.min) & !1,
-        max: (region.max.min(WHOLE_TILE.max) + 1) & !1,
-    })
+    touches(region, WHOLE_TILE)
+        .then(|| IRect { min: region.min.max(WHOLE_TILE.min) & !1, max: (region.max.min(WHOLE_TILE.max) + 1) & !1 })
 }
 
 /// Coarse tiles point-sample the field, so a vertex has the same height in every tile.
@@ -73,11 +71,7 @@ pub(super) fn bake(field: &Field, node: Node, region: IRect) -> Baked {
             sample.paint.packed(),
         ]
     });
-    Baked {
-        region,
-        texels: texels.collect(),
-        heights: range_of(samples_of(region).map(|texel| sample(texel).height)),
-    }
+    Baked { region, texels: texels.collect(), heights: range_of(samples_of(region).map(|texel| sample(texel).height)) }
 }
 
 /// Two values from -1 to 1, in `bits` each, as WGSL's `unpack*snorm` reads them.

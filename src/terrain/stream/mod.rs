@@ -14,9 +14,7 @@ pub(super) use viewers::Viewers;
 
 use bevy::{camera::visibility::RenderLayers, prelude::*, render::renderer::RenderDevice};
 
-use super::{
-    Terrain, TerrainDetail, TerrainState, TerrainStatus, ground::Ground, render::Outbox,
-};
+use super::{Terrain, TerrainDetail, TerrainState, TerrainStatus, ground::Ground, render::Outbox};
 use crate::gpu::compute::ComputeDevice;
 use atlas::Layout;
 use streamer::{Frame, Streamer};

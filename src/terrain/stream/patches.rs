@@ -86,7 +86,13 @@ impl Pool {
     }
 
     /// Shows exactly these patches.
-    pub fn show(&mut self, commands: &mut Commands, meshes: &mut Assets<Mesh>, terrain: Entity, patches: &[(Node, Appearance)]) {
+    pub fn show(
+        &mut self,
+        commands: &mut Commands,
+        meshes: &mut Assets<Mesh>,
+        terrain: Entity,
+        patches: &[(Node, Appearance)],
+    ) {
         let wanted: HashSet<_> = patches.iter().map(|(node, _)| node).collect();
         self.spare.extend(self.shown.extract_if(|node, _| !wanted.contains(node)).map(|(_, patch)| patch));
         for &(node, appearance) in patches {

@@ -172,7 +172,13 @@ impl Streamer {
         self.tiles.collect(frame.field) || edited_texels > 0
     }
 
-    fn recut(&mut self, commands: &mut Commands, meshes: &mut Assets<Mesh>, frame: &Frame, status: &mut TerrainStatus) -> Option<(Site, Cut)> {
+    fn recut(
+        &mut self,
+        commands: &mut Commands,
+        meshes: &mut Assets<Mesh>,
+        frame: &Frame,
+        status: &mut TerrainStatus,
+    ) -> Option<(Site, Cut)> {
         let Frame { field, terrain, .. } = frame;
         let view_distance = match terrain.extent {
             TerrainExtent::Endless { view_distance } => view_distance,
@@ -198,7 +204,8 @@ impl Streamer {
         let appearance = |leaf: &Leaf| {
             let (samples, heights) = (leaf.node.samples(), drawn_heights(&self.tiles, leaf.node)?);
             let corner = |sample: IVec2, height: f32| {
-                lift((field.grid.clamp(sample) - self.anchor).as_dvec2() * field.grid.cell_size, height.into()).as_vec3()
+                lift((field.grid.clamp(sample) - self.anchor).as_dvec2() * field.grid.cell_size, height.into())
+                    .as_vec3()
             };
             let bounds = Aabb::from_min_max(corner(samples.min, heights.x), corner(samples.max, heights.y));
             Some((leaf.node, Appearance { slot: self.tiles.slot(leaf.node.tile())?, bounds }))
@@ -248,6 +255,12 @@ impl Streamer {
             cut
         });
         self.orders += 1;
-        Some(Work { atlas: self.atlas.id(), uploads, cut, order: self.orders, progress: Arc::downgrade(&self.progress) })
+        Some(Work {
+            atlas: self.atlas.id(),
+            uploads,
+            cut,
+            order: self.orders,
+            progress: Arc::downgrade(&self.progress),
+        })
     }
 }

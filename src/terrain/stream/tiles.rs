@@ -67,9 +67,10 @@ impl Tiles {
             if self.baking.len() < MAX_TASKS && !self.baking.contains_key(&node) {
                 let field = field.clone();
                 let task = AsyncComputeTaskPool::get().spawn(async move {
-// The material needs the range, and the main thread must not wait for the survey.
-field.typical_range();
-bake(&field, node, WHOLE_TILE) });
+                    // The material needs the range, and the main thread must not wait for the survey.
+                    field.typical_range();
+                    bake(&field, node, WHOLE_TILE)
+                });
                 self.baking.insert(node, Baking { task, stale: None });
             }
         }

@@ -1,0 +1,51 @@
+//! Bevy without a window, for screenshots, tests and benchmarks.
+
+use bevy::{
+    app::PluginGroupBuilder,
+    log::{Level, LogPlugin},
+    prelude::*,
+    render::{
+        RenderPlugin,
+        pipelined_rendering::PipelinedRenderingPlugin,
+        render_resource::{TextureFormat, TextureUsages},
+        settings::WgpuSettings,
+    },
+    window::ExitCondition,
+    winit::WinitPlugin,
+};
+
+/// The checkout's `assets` folder, wherever the program is run from.
+pub fn assets() -> AssetPlugin {
+    AssetPlugin {
+        file_path: concat!(env!("CARGO_MANIFEST_DIR"), "/assets").into(),
+        watch_for_changes_override: Some(cfg!(feature = "hot_reload")),
+        ..default()
+    }
+}
+
+/// Each `App::update` draws a whole frame, with no pipeline left compiling.
+pub fn plugins(settings: WgpuSettings) -> PluginGroupBuilder {
+    DefaultPlugins
+        .set(WindowPlugin { primary_window: None, exit_condition: ExitCondition::DontExit, ..default() })
+        .set(RenderPlugin { render_creation: settings.into(), synchronous_pipeline_compilation: true, ..default() })
+        .set(LogPlugin { level: Level::WARN, filter: "wgpu=error,bevy_render::renderer=error".into(), ..default() })
+        .set(assets())
+        .disable::<WinitPlugin>()
+        .disable::<PipelinedRenderingPlugin>()
+}
+
+/// An image for a camera to draw into.
+pub fn target(size: UVec2) -> Image {
+    let mut image = Image::new_target_texture(size.x, size.y, TextureFormat::Rgba8UnormSrgb, None);
+    image.texture_descriptor.usage |= TextureUsages::COPY_SRC;
+    image
+}
+
+/// Does what `App::run` does before the first frame.
+pub fn start(app: &mut App) {
+    while app.plugins_state() == bevy::app::PluginsState::Adding {
+        bevy::tasks::tick_global_task_pools_on_main_thread();
+    }
+    app.finish();
+    app.cleanup();
+}

@@ -1,0 +1,92 @@
+//! Points every camera at an image, waits for the scene to settle, and saves it.
+
+use std::{path::PathBuf, time::Duration};
+
+use bevy::{
+    app::ScheduleRunnerPlugin,
+    camera::{CameraUpdateSystems, RenderTarget},
+    prelude::*,
+    render::view::screenshot::{Screenshot, ScreenshotCaptured},
+    time::TimeUpdateStrategy,
+};
+use bevy_relief::prelude::*;
+
+use super::{fail, headless};
+
+/// Shaders load, and meshes and shadows arrive, within this many frames.
+const CALM_FRAMES: u32 = 6;
+
+/// While any entity has this, the screenshot waits.
+#[derive(Component, Default)]
+pub struct Unfinished(Option<UntypedHandle>);
+
+impl Unfinished {
+    /// Waits only until this asset has loaded.
+    pub fn until_loaded(asset: impl Into<UntypedHandle>) -> Self {
+        Self(Some(asset.into()))
+    }
+}
+
+#[derive(Resource)]
+struct Picture {
+    path: PathBuf,
+    image: Handle<Image>,
+    size: UVec2,
+}
+
+pub fn install(app: &mut App, path: PathBuf, size: UVec2) {
+    let image = app.world_mut().resource_mut::<Assets<Image>>().add(headless::target(size));
+    // Time stands still, so that a picture is the same on any machine.
+    app.insert_resource(TimeUpdateStrategy::ManualDuration(Duration::ZERO))
+        .insert_resource(Picture { path, image, size })
+        .add_plugins(ScheduleRunnerPlugin::run_loop(Duration::ZERO))
+        .add_systems(PostUpdate, redirect_cameras.before(CameraUpdateSystems))
+        .add_systems(Last, take_when_settled);
+}
+
+fn redirect_cameras(mut targets: Query<&mut RenderTarget, Added<Camera>>, picture: Res<Picture>) {
+    for mut target in targets.iter_mut().filter(|target| matches!(**target, RenderTarget::Window(_))) {
+        *target = picture.image.clone().into();
+    }
+}
+
+fn take_when_settled(
+    mut commands: Commands,
+    (unfinished, mut terrains, boards): (
+        Query<&Unfinished>,
+        Query<(&TerrainStatus, &mut Visibility)>,
+        Query<&LifeStatus>,
+    ),
+    (materials, spheres): (Res<Assets<NormalMapped>>, Res<Assets<SphereMaterial>>),
+    (picture, assets): (Res<Picture>, Res<AssetServer>),
+    mut calm_frames: Local<u32>,
+) {
+    for (status, mut visibility) in &mut terrains {
+        status.error().inspect(|error| fail(error));
+        // Drawing a terrain while it loads would only take the processor from its baking.
+        visibility.set_if_neq(if status.is_loaded() { Visibility::Inherited } else { Visibility::Hidden });
+    }
+    let settled = unfinished
+        .iter()
+        .all(|waiting| waiting.0.as_ref().is_some_and(|asset| assets.is_loaded_with_dependencies(asset)))
+        && terrains.iter().all(|(status, _)| status.is_settled())
+        && boards.iter().all(LifeStatus::is_settled)
+        && materials.iter().all(|(_, material)| material.is_ready())
+        && spheres.iter().all(|(_, sphere)| sphere.extension.is_ready());
+    *calm_frames = if settled || *calm_frames >= CALM_FRAMES { *calm_frames + 1 } else { 0 };
+    if *calm_frames == CALM_FRAMES {
+        commands.spawn(Screenshot::image(picture.image.clone())).observe(save);
+    }
+}
+
+fn save(captured: On<ScreenshotCaptured>, picture: Res<Picture>, mut exit: MessageWriter<AppExit>) {
+    let Picture { path, size, .. } = &*picture;
+    let rgb: Vec<_> =
+        captured.image.data.iter().flat_map(|rgba| rgba.chunks(4)).flat_map(|pixel| &pixel[..3]).copied().collect();
+    let format = image::ImageFormat::from_path(path).unwrap_or(image::ImageFormat::Png);
+    if let Err(error) = image::save_buffer_with_format(path, &rgb, size.x, size.y, image::ColorType::Rgb8, format) {
+        fail(format!("{}: {error}", path.display()));
+    }
+    println!("Saved {}", path.display());
+    exit.write(AppExit::Success);
+}

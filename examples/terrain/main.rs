@@ -1,0 +1,242 @@
+//! Flies over mountains, or over a heightmap file, and sculpts them.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod flight;
+mod sculpt;
+
+use std::path::{Path, PathBuf};
+
+use bevy::{camera_controller::free_camera::FreeCamera, prelude::*};
+use bevy_relief::{
+    prelude::*,
+    terrain::{ByteOrder, HeightmapSettings, RgbEncoding, TerrainDebugView, Voids},
+};
+use common::{
+    Flags, Help, classic,
+    outdoors::{Outdoors, Quality},
+};
+
+const KEYS: &str =
+    "WASD, Q, E: fly   Shift: fast   Right mouse: look   F: wireframe   L: level colours   P: freeze detail
+Left mouse: use the tool   1-6: raise, lower, flatten, smooth, paint, hole   [ ]: size
+Z, Y: undo, redo   F5, F9: save, load the edits   Drop a heightmap on the window to open it";
+const ENDLESS_VIEW: f32 = 12_000.0;
+
+/// Flies over a generated landscape or a heightmap
+#[derive(clap::Parser, Resource, Clone)]
+struct Arguments {
+    /// A heightmap: .png, .hgt, .hgt.gz, .r16, .raw, .r32, .tif or .exr
+    #[arg(conflicts_with_all = ["classic", "endless"])]
+    file: Option<PathBuf>,
+    /// Print the file's size and heights, and exit
+    #[arg(long, requires = "file")]
+    info: bool,
+    /// The heights of the file's black and white
+    #[arg(long, value_name = "MIN,MAX", allow_hyphen_values = true, value_parser = |text: &str| common::numbers::<f32, 2>(text, &[',']))]
+    heights: Option<[f32; 2]>,
+    /// The distance between the file's samples
+    #[arg(long, value_name = "SIZE|X,Z", value_parser = |text: &str| text.parse().map(|side: f32| [side; 2]).or_else(|_| common::numbers(text, &[','])))]
+    cell_size: Option<[f32; 2]>,
+    /// The columns and rows of a headerless file that is not square
+    #[arg(long, value_name = "WxH", value_parser = common::size)]
+    raw_size: Option<UVec2>,
+    /// The byte order of a headerless file
+    #[arg(long, value_parser = ["little", "big"], default_value = "little")]
+    byte_order: String,
+    /// How a colour PNG holds its heights
+    #[arg(long, value_parser = ["terrarium", "mapbox"])]
+    encoding: Option<String>,
+    /// What becomes of samples with no data
+    #[arg(long, value_parser = ["fill", "holes"], default_value = "fill")]
+    voids: String,
+    /// Chooses the generated landscape
+    #[arg(long, default_value_t = 0)]
+    seed: u32,
+    /// Give the landscape no edge
+    #[arg(long)]
+    endless: bool,
+    /// The textbook scene of 10 x 10 units
+    #[arg(long, conflicts_with = "endless")]
+    classic: bool,
+    /// The file that F5 saves edits to, and F9 loads them from
+    #[arg(long, value_name = "FILE", default_value = "terrain.edits")]
+    edits: PathBuf,
+    /// Low is the default on a software adapter
+    #[arg(long)]
+    quality: Option<Quality>,
+    /// A debug view on black
+    #[arg(long)]
+    view: Option<View>,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+#[derive(clap::ValueEnum, Clone, Copy, PartialEq)]
+enum View {
+    Levels,
+    Normals,
+    Wireframe,
+}
+
+/// The heightmap on show, if any. A change rebuilds the scene.
+#[derive(Resource)]
+struct Opened(Option<Heightmap>);
+
+#[derive(Component)]
+struct Scenery;
+
+impl Arguments {
+    fn open(&self, path: &Path) -> Result<Heightmap, String> {
+        let mut settings = HeightmapSettings::default();
+        (settings.height_range, settings.cell_size, settings.raw_size) =
+            (self.heights, self.cell_size, self.raw_size.map(Into::into));
+        settings.byte_order = if self.byte_order == "big" { ByteOrder::Big } else { ByteOrder::Little };
+        settings.encoding = self
+            .encoding
+            .as_ref()
+            .map(|name| if name == "mapbox" { RgbEncoding::Mapbox } else { RgbEncoding::Terrarium });
+        settings.voids = if self.voids == "holes" { Voids::Holes } else { Voids::Fill };
+        Heightmap::open(path, &settings).map_err(|error| {
+            // Each loader setting has a flag here.
+            let flags = [
+                ("`encoding`", "--encoding"),
+                ("`raw_size`", "--raw-size"),
+                ("`cell_size`", "--cell-size"),
+                ("`height_range`", "--heights"),
+            ];
+            let cause = flags.iter().fold(error.to_string(), |cause, (setting, flag)| cause.replace(setting, flag));
+            format!("{}: {cause}", path.display())
+        })
+    }
+}
+
+fn main() -> AppExit {
+    let mut arguments: Arguments = common::arguments();
+    // The reader's warnings come before Bevy's own logging has started.
+    let early_log = bevy::log::tracing_subscriber::fmt()
+        .without_time()
+        .with_target(false)
+        .with_ansi(false)
+        .with_writer(std::io::stderr)
+        .finish();
+    let opened = bevy::log::tracing::subscriber::with_default(early_log, || {
+        arguments.file.as_ref().map(|path| arguments.open(path))
+    });
+    let heightmap = opened.map(|opened| opened.unwrap_or_else(|error| common::fail(error)));
+    if let Some(map) = heightmap.as_ref().filter(|_| arguments.info) {
+        let (size, heights) = (map.size(), map.height_range());
+        println!("{} x {} samples, heights {} to {}", size.x, size.y, heights.start(), heights.end());
+        return AppExit::Success;
+    }
+    common::app("terrain", &mut arguments.flags, KEYS)
+        .insert_resource(arguments)
+        .insert_resource(Opened(heightmap))
+        .add_plugins((flight::plugin, sculpt::plugin))
+        .add_systems(Update, (open_dropped_file, build_scene.run_if(resource_changed::<Opened>)).chain())
+        .add_systems(Update, toggle_views.run_if(not(overlay_wants_keyboard)))
+        .run()
+}
+
+fn build_scene(
+    mut commands: Commands,
+    (arguments, opened): (Res<Arguments>, Res<Opened>),
+    old: Query<Entity, With<Scenery>>,
+    mut heightmaps: ResMut<Assets<Heightmap>>,
+    mut outdoors: Outdoors,
+) {
+    old.iter().for_each(|entity| commands.entity(entity).despawn());
+    let (flags, quality) = (&arguments.flags, arguments.quality.unwrap_or(outdoors.fitting_quality()));
+    let terrain = commands.spawn((Scenery, Name::new("Terrain"))).id();
+    let camera = commands.spawn((Scenery, Camera3d::default())).id();
+    let guided = flags.camera.is_none() && flags.look_at.is_none();
+
+    let reach = if arguments.classic && opened.0.is_none() {
+        commands.entity(terrain).insert(classic::terrain(arguments.seed, flags.size.y));
+        commands.spawn((Scenery, classic::sun(vec3(0.5, 0.8, 0.3))));
+        let view = (flags.view_from(vec3(0.0, 6.0, 8.0), Vec3::ZERO), classic::terrain_projection());
+        commands
+            .entity(camera)
+            .insert(view)
+            .insert_if(flight::Autopilot::Circle, || guided)
+            .insert_if(classic::terrain_air(), || arguments.view.is_none());
+        100.0
+    } else {
+        let (source, eye, target, reach) = match &opened.0 {
+            Some(map) => frame_heightmap(map, &mut heightmaps),
+            None => {
+                let landscape = Terrain::landscape(arguments.seed);
+                commands.entity(camera).insert_if(flight::Autopilot::Glide, || guided);
+                let landscape = if arguments.endless {
+                    landscape.endless(ENDLESS_VIEW)
+                } else {
+                    landscape.with_size(Vec2::splat(16_384.0))
+                };
+                (landscape, vec3(0.0, 420.0, 0.0), vec3(0.0, 250.0, -1500.0), 9000.0)
+            }
+        };
+        commands.entity(terrain).insert((
+            source,
+            quality.detail(),
+            common::ground::layers(&mut outdoors.images, quality),
+        ));
+        let projection = PerspectiveProjection { far: 100.0 * reach, near: (reach / 1e4).min(0.1), ..default() };
+        commands.entity(camera).insert((flags.view_from(eye, target), Projection::from(projection)));
+        if arguments.view.is_none() {
+            commands.spawn((Scenery, outdoors.sun(quality, reach)));
+            commands.entity(camera).insert(outdoors.air(quality, reach));
+        }
+        reach
+    };
+    commands.entity(camera).insert(FreeCamera { walk_speed: reach / 100.0, run_speed: reach / 15.0, ..default() });
+    commands.insert_resource(sculpt::Tools::new(reach / 200.0));
+
+    if let Some(view) = arguments.view {
+        commands.entity(camera).insert(common::plain_output());
+        let colors = if view == View::Normals { TerrainDebugView::Normals } else { TerrainDebugView::Levels };
+        commands.entity(terrain).insert(colors).insert_if(MeshWireframe::default(), || view == View::Wireframe);
+    }
+}
+
+/// The terrain, a camera position and target that take it all in from the south, and how far that is.
+fn frame_heightmap(map: &Heightmap, heightmaps: &mut Assets<Heightmap>) -> (Terrain, Vec3, Vec3, f32) {
+    let (low, high) = map.height_range().into_inner();
+    let size = (map.size() - 1).as_vec2() * map.cell_size();
+    let span = size.max_element().max(1.5 * (high - low));
+    let target = vec3(0.0, low.lerp(high, 0.3), 0.1 * size.y);
+    (Terrain::from_heightmap(heightmaps.add(map.clone())), target + span * vec3(0.0, 0.58, 0.98), target, 2.2 * span)
+}
+
+fn open_dropped_file(
+    mut drops: MessageReader<FileDragAndDrop>,
+    arguments: Res<Arguments>,
+    mut opened: ResMut<Opened>,
+    mut help: ResMut<Help>,
+) {
+    for drop in drops.read() {
+        if let FileDragAndDrop::DroppedFile { path_buf, .. } = drop {
+            match arguments.open(path_buf) {
+                Ok(map) => (opened.0, help.news) = (Some(map), format!("Opened {}", path_buf.display())),
+                Err(error) => help.news = error,
+            }
+        }
+    }
+}
+
+fn toggle_views(
+    mut commands: Commands,
+    keys: Res<ButtonInput<KeyCode>>,
+    terrain: Single<(Entity, &mut TerrainDebugView, Has<MeshWireframe>)>,
+    (state, mut next): (Res<State<TerrainState>>, ResMut<NextState<TerrainState>>),
+) {
+    let (entity, mut view, wireframe) = terrain.into_inner();
+    if keys.just_pressed(KeyCode::KeyF) {
+        commands.entity(entity).remove::<MeshWireframe>().insert_if(MeshWireframe::default(), || !wireframe);
+    }
+    if keys.just_pressed(KeyCode::KeyL) {
+        *view = if *view == TerrainDebugView::Levels { TerrainDebugView::Off } else { TerrainDebugView::Levels };
+    }
+    if keys.just_pressed(KeyCode::KeyP) {
+        next.set(if *state.get() == TerrainState::Running { TerrainState::Paused } else { TerrainState::Running });
+    }
+}

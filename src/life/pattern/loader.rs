@@ -1,0 +1,71 @@
+//! Patterns as assets.
+
+use bevy::{
+    asset::{AssetLoader, AsyncReadExt, LoadContext, io::Reader},
+    prelude::*,
+};
+
+use super::{Pattern, PatternError, parse::MAX_FILE_BYTES};
+use crate::life::Life;
+
+/// Has this entity's board [load](Life::load) a pattern once the asset is there, and again
+/// whenever it changes. A refusal is logged.
+#[derive(Component, Clone, Debug)]
+#[require(Life = Life::empty(200, 150))]
+pub struct LifePattern {
+    pattern: Handle<Pattern>,
+    loaded: bool,
+}
+
+impl LifePattern {
+    /// Loads `pattern`.
+    pub fn new(pattern: Handle<Pattern>) -> Self {
+        Self { pattern, loaded: false }
+    }
+
+    /// Whether the board has been given the pattern.
+    pub fn is_loaded(&self) -> bool {
+        self.loaded
+    }
+}
+
+pub(in crate::life) fn load_patterns(
+    mut boards: Query<(Entity, &mut Life, &mut LifePattern)>,
+    patterns: Res<Assets<Pattern>>,
+    mut events: MessageReader<AssetEvent<Pattern>>,
+) {
+    let events: Vec<_> = events.read().collect();
+    for (entity, mut life, mut wanted) in &mut boards {
+        let due = !wanted.loaded || events.iter().any(|event| event.is_modified(&wanted.pattern));
+        if let Some(pattern) = patterns.get(&wanted.pattern).filter(|_| due) {
+            wanted.loaded = true;
+            if let Err(error) = life.load(pattern) {
+                let name = wanted.pattern.path().map_or("its pattern".into(), ToString::to_string);
+                error!("Life board {entity} did not load {name}: {error}");
+            }
+        }
+    }
+}
+
+#[derive(TypePath, Default)]
+pub(in crate::life) struct PatternLoader;
+
+impl AssetLoader for PatternLoader {
+    type Asset = Pattern;
+    type Settings = ();
+    type Error = PatternError;
+
+    async fn load(&self, reader: &mut dyn Reader, _: &(), _: &mut LoadContext<'_>) -> Result<Pattern, PatternError> {
+        let mut bytes = Vec::new();
+        reader
+            .take(MAX_FILE_BYTES + 1)
+            .read_to_end(&mut bytes)
+            .await
+            .map_err(|error| PatternError::new(None, error))?;
+        Pattern::from_bytes(&bytes)
+    }
+
+    fn extensions(&self) -> &[&str] {
+        &["rle", "rle.gz", "cells", "lif", "life", "mc", "mc.gz"]
+    }
+}

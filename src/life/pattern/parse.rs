@@ -1,0 +1,150 @@
+//! Tells the formats apart by content, and reads each twice: to measure it, then to fill it in.
+//! So no memory is taken for a pattern that is past the limit.
+
+use std::str::FromStr;
+
+use bevy::{math::I64Vec2, prelude::*};
+
+use super::{Notes, Pattern, macrocell, rle, text};
+use crate::{files::gunzip, life::board::Packing};
+
+/// More than the RLE of any board.
+pub(super) const MAX_FILE_BYTES: u64 = 320 << 20;
+const MAX_UNPACKED_BYTES: u64 = 128 << 20;
+/// Far beyond any board, and far below overflow.
+pub(super) const MAX_COORDINATE: i64 = 1 << 40;
+
+/// Why a file is not a [`Pattern`].
+#[derive(thiserror::Error, Clone, Debug, PartialEq, Eq)]
+#[error("{}{cause}", line.map(|line| format!("line {line}: ")).unwrap_or_default())]
+pub struct PatternError {
+    line: Option<usize>,
+    cause: String,
+}
+
+impl PatternError {
+    /// The line, counted from 1, where the trouble has one.
+    pub fn line(&self) -> Option<usize> {
+        self.line
+    }
+
+    pub(super) fn new(line: impl Into<Option<usize>>, cause: impl ToString) -> Self {
+        Self { line: line.into(), cause: cause.to_string() }
+    }
+}
+
+/// Live cells in a row, in the file's own coordinates.
+#[derive(Clone, Copy)]
+pub(super) struct Run {
+    pub first: I64Vec2,
+    pub length: i64,
+    pub state: u8,
+    pub line: usize,
+}
+
+pub(super) type Sink<'a> = &'a mut dyn FnMut(Run) -> Result<(), PatternError>;
+
+/// What a format's reader says beside the runs.
+#[derive(Default)]
+pub(super) struct Header {
+    pub notes: Notes,
+    pub origin: Origin,
+}
+
+/// Where the file's (0, 0) lies, counted from the middle of a board.
+#[derive(Clone, Copy)]
+pub(super) enum Origin {
+    At(I64Vec2),
+    /// Wherever centres the pattern, taken to be of this size if it fits that.
+    Centering(I64Vec2),
+}
+
+impl Default for Origin {
+    fn default() -> Self {
+        Self::Centering(I64Vec2::ZERO)
+    }
+}
+
+/// The trimmed lines with their numbers, whichever way they end.
+pub(super) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> + Clone {
+    (1..).zip(text.lines().flat_map(|line| line.trim_end_matches('\r').split('\r')).map(str::trim))
+}
+
+pub(super) fn check_size(size: I64Vec2, highest_state: u8, line: usize) -> Result<Packing, PatternError> {
+    let packing = if highest_state > 1 { Packing::Bytes } else { Packing::Bits };
+    let limit = packing.max_side();
+    if size.max_element() > limit.into() {
+        let cause = format!("the pattern grows to {} x {} cells, past the limit of {limit} x {limit}", size.x, size.y);
+        return Err(PatternError::new(line, cause));
+    }
+    Ok(packing)
+}
+
+type Reader = fn(&str, Sink) -> Result<Header, PatternError>;
+
+fn choose_reader(text: &str) -> Result<Reader, PatternError> {
+    let mut filled = lines(text).filter(|(_, line)| !line.is_empty());
+    let (number, first) = filled.clone().next().ok_or_else(|| PatternError::new(None, "the file is empty"))?;
+    let starts = |prefix: &str| first.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix));
+    let mut body = filled.clone().map(|(_, line)| line).filter(|line| !line.starts_with(['#', '!']));
+    Ok(if starts("[M2]") {
+        macrocell::read
+    } else if starts("#Life 1.06") {
+        text::read_coordinates
+    } else if starts("#MCell") {
+        return Err(PatternError::new(number, "MCell files are not read; save it from Golly as RLE"));
+    } else if starts("#Life 1.05")
+        || !body.any(|line| line.contains(['=', '$', '!', 'b']) || line.contains(|c: char| c.is_ascii_digit()))
+    {
+        if filled.all(|(_, line)| line.starts_with('#')) && !starts("#Life") {
+            return Err(PatternError::new(None, "the file has only comments"));
+        }
+        text::read_pictures
+    } else {
+        rle::read
+    })
+}
+
+impl Pattern {
+    /// Reads a file's contents, gzipped or not.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, PatternError> {
+        if bytes.len() as u64 > MAX_FILE_BYTES {
+            return Err(PatternError::new(None, "the file is larger than the limit of 320 MiB"));
+        }
+        let bytes = gunzip(bytes, MAX_UNPACKED_BYTES)
+            .map_err(|error| PatternError::new(None, format!("the gzip stream is refused: {error}")))?;
+        encoding_rs::UTF_8.decode(&bytes).0.parse()
+    }
+}
+
+impl FromStr for Pattern {
+    type Err = PatternError;
+
+    fn from_str(text: &str) -> Result<Self, PatternError> {
+        let text = text.trim_start_matches('\u{feff}');
+        let read = choose_reader(text)?;
+        let (mut min, mut end, mut highest_state, mut packing) = (I64Vec2::MAX, I64Vec2::MIN, 0, Packing::Bits);
+        let Header { mut notes, origin } = read(text, &mut |run| {
+            (min, end) = (min.min(run.first), end.max(run.first + I64Vec2::new(run.length, 1)));
+            highest_state = run.state.max(highest_state);
+            packing = check_size(end - min, highest_state, run.line)?;
+            Ok(())
+        })?;
+        if highest_state == 0 {
+            (min, end) = default();
+        }
+        let origin = match origin {
+            Origin::At(origin) => origin,
+            Origin::Centering(declared) => -(if declared.cmpge(end).all() { declared } else { end } / 2),
+        };
+        notes.position = (origin + min).try_into().ok();
+
+        let size = (end - min).as_uvec2();
+        let mut pattern = Self::from_words(size, packing, vec![0; (packing.words(size.x) * size.y) as usize], notes);
+        read(text, &mut |run| {
+            pattern.write((run.first - min).as_uvec2(), run.length as u32, run.state);
+            Ok(())
+        })?;
+        Ok(pattern)
+    }
+}

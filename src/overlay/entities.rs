@@ -1,0 +1,107 @@
+//! The entity tree. Only the rows in view are named and laid out, so it scales to large worlds.
+
+use bevy::{ecs::resource::IsResource, ecs::system::SystemIdMarker, platform::collections::HashSet, prelude::*};
+use bevy_egui::egui::{self, Ui};
+
+use super::Overlay;
+
+#[derive(Default)]
+pub(super) struct EntityList {
+    search: String,
+    open: HashSet<Entity>,
+    scroll_to: Option<Entity>,
+}
+
+/// What an entity is called: its name, or else its most telling component.
+pub(super) fn label(world: &World, entity: Entity) -> String {
+    let Ok(found) = world.get_entity(entity) else { return entity.to_string() };
+    let kinds = [
+        #[cfg(feature = "terrain")]
+        (found.contains::<crate::terrain::Terrain>(), "Terrain"),
+        #[cfg(feature = "terrain")]
+        (found.contains::<crate::terrain::TerrainPatch>(), "Patch"),
+        #[cfg(feature = "life")]
+        (found.contains::<crate::life::Life>(), "Life"),
+        (found.contains::<Camera>(), "Camera"),
+        (found.contains::<DirectionalLight>(), "Directional light"),
+        (found.contains::<PointLight>(), "Point light"),
+        (found.contains::<SpotLight>(), "Spot light"),
+        (found.contains::<Mesh3d>(), "Mesh"),
+        (found.contains::<Window>(), "Window"),
+    ];
+    let kind = kinds.into_iter().find(|&(has, _)| has).map_or("Entity", |(_, kind)| kind);
+    format!("{} ({entity})", found.get::<Name>().map_or(kind, Name::as_str))
+}
+
+impl EntityList {
+    pub fn reveal(&mut self, world: &World, entity: Entity) {
+        let parent = |&entity: &Entity| world.get::<ChildOf>(entity).map(ChildOf::parent);
+        self.open.extend(std::iter::successors(parent(&entity), parent).take(1000));
+        self.scroll_to = Some(entity);
+    }
+
+    /// Each row's entity and depth.
+    fn rows(&mut self, world: &mut World) -> Vec<(Entity, usize)> {
+        let search = self.search.trim().to_lowercase();
+        let mut all = world.query_filtered::<(Entity, Has<ChildOf>, Has<Name>, Has<Transform>), (Without<IsResource>, Without<Observer>, Without<SystemIdMarker>)>();
+        let listed = all.iter(world).filter(|&(entity, is_child, ..)| {
+            if search.is_empty() { !is_child } else { label(world, entity).to_lowercase().contains(&search) }
+        });
+        // What is named or placed in the world is most likely the game's own.
+        let mut roots: Vec<_> =
+            listed.map(|(entity, _, named, placed)| (!named && !placed, entity.index(), entity)).collect();
+        roots.sort_unstable();
+
+        self.open.retain(|&entity| world.get_entity(entity).is_ok());
+        let mut waiting: Vec<_> = roots.into_iter().rev().map(|(.., entity)| (entity, 0)).collect();
+        let mut rows = Vec::with_capacity(waiting.len());
+        while let Some((entity, depth)) = waiting.pop() {
+            rows.push((entity, depth));
+            if let Some(children) =
+                world.get::<Children>(entity).filter(|_| search.is_empty() && self.open.contains(&entity))
+            {
+                waiting.extend(children.iter().rev().map(|child| (child, depth + 1)));
+            }
+        }
+        rows
+    }
+
+    pub fn show(&mut self, ui: &mut Ui, world: &mut World, selected: Option<Entity>) {
+        ui.add(egui::TextEdit::singleline(&mut self.search).hint_text("Search entities").desired_width(f32::INFINITY));
+        let rows = self.rows(world);
+        let height = ui.spacing().interact_size.y;
+        let mut area = egui::ScrollArea::vertical()
+            .id_salt("entities")
+            .max_height(0.3 * ui.available_height())
+            .auto_shrink([false, true]);
+        if let Some(row) =
+            self.scroll_to.take().and_then(|wanted| rows.iter().position(|&(entity, _)| entity == wanted))
+        {
+            area = area.vertical_scroll_offset(row.saturating_sub(3) as f32 * (height + ui.spacing().item_spacing.y));
+        }
+        area.show_rows(ui, height, rows.len(), |ui, in_view| {
+            for &(entity, depth) in &rows[in_view] {
+                ui.horizontal(|ui| self.row(ui, world, entity, depth, selected == Some(entity)));
+            }
+        });
+    }
+
+    fn row(&mut self, ui: &mut Ui, world: &mut World, entity: Entity, depth: usize, selected: bool) {
+        ui.spacing_mut().item_spacing.x = 2.0;
+        ui.add_space(14.0 * depth as f32);
+        let children = world.get::<Children>(entity).map_or(0, |children| children.len());
+        let (_, arrow) = ui.allocate_exact_size(egui::Vec2::splat(14.0), egui::Sense::click());
+        if children > 0 && self.search.trim().is_empty() {
+            egui::collapsing_header::paint_default_icon(ui, f32::from(self.open.contains(&entity)), &arrow);
+            if arrow.clicked() && !self.open.remove(&entity) {
+                self.open.insert(entity);
+            }
+        }
+        if ui.selectable_label(selected, label(world, entity)).clicked() {
+            world.resource_mut::<Overlay>().selected = (!selected).then_some(entity);
+        }
+        if children > 0 {
+            ui.weak(format!("{children} inside"));
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! The Terrain tab.
+
+use bevy::prelude::*;
+use bevy_egui::egui::{self, Ui};
+
+use super::{entities::label, plugins::set_state};
+use crate::{
+    mesh_debug::MeshWireframe,
+    terrain::{HeightSource, Terrain, TerrainDebugView, TerrainDetail, TerrainState, TerrainStatus},
+};
+
+pub(super) fn show(ui: &mut Ui, world: &mut World) {
+    let terrains: Vec<_> = world.query_filtered::<Entity, With<Terrain>>().iter(world).collect();
+    let (Some(state), false) = (world.get_resource::<State<TerrainState>>(), terrains.is_empty()) else {
+        ui.weak("There is no terrain.");
+        return;
+    };
+    let mut frozen = *state.get() == TerrainState::Paused;
+    if ui.checkbox(&mut frozen, "Freeze detail").on_hover_text("Fly away to see how the terrain was cut").changed() {
+        set_state(world, if frozen { TerrainState::Paused } else { TerrainState::Running });
+    }
+    for entity in terrains {
+        ui.separator();
+        ui.strong(label(world, entity));
+        ui.push_id(entity, |ui| one_terrain(ui, world.entity_mut(entity)));
+    }
+}
+
+fn one_terrain(ui: &mut Ui, mut entity: EntityWorldMut) -> Option<()> {
+    let (status, mut detail) = (entity.get::<TerrainStatus>()?, entity.get::<TerrainDetail>()?.clone());
+    if let Some(error) = status.error() {
+        ui.colored_label(ui.visuals().error_fg_color, error.to_string());
+    }
+    egui::Grid::new("figures").show(ui, |ui| {
+        for (name, figure) in
+            [("Patches", status.patches), ("Triangles", status.triangles), ("Tiles baking", status.tiles_baking)]
+        {
+            ui.label(name);
+            ui.label(figure.to_string());
+            ui.end_row();
+        }
+    });
+    let used = status.memory_bytes as f32 / (1 << 20) as f32;
+    let memory = format!("{used:.1} of {} MiB", detail.budget_mib);
+    ui.add(egui::ProgressBar::new(used / detail.budget_mib.max(1) as f32).desired_width(340.0).text(memory));
+    if status.coarsening > 1.0 {
+        ui.weak(format!("Triangles are {:.1} times larger than asked, to fit.", status.coarsening));
+    }
+    let slider = egui::Slider::new(&mut detail.triangle_pixels, 2.0..=64.0)
+        .logarithmic(true)
+        .clamping(egui::SliderClamping::Edits);
+    if ui.add(slider.text("Triangle size in pixels")).changed() {
+        entity.insert(detail);
+    }
+
+    let mut wireframe = entity.contains::<MeshWireframe>();
+    if ui.checkbox(&mut wireframe, "Wireframe").changed() {
+        if wireframe {
+            entity.insert(MeshWireframe::default())
+        } else {
+            entity.remove::<MeshWireframe>()
+        };
+    }
+    let mut view = entity.get_mut::<TerrainDebugView>()?;
+    ui.horizontal(|ui| {
+        for (choice, name) in [
+            (TerrainDebugView::Off, "Lit"),
+            (TerrainDebugView::Levels, "Level colours"),
+            (TerrainDebugView::Normals, "Normals"),
+        ] {
+            if ui.selectable_label(*view == choice, name).clicked() {
+                *view = choice;
+            }
+        }
+    });
+    let mut terrain = entity.get_mut::<Terrain>()?;
+    if let HeightSource::Landscape { seed } = terrain.source
+        && ui.button("New seed").on_hover_text(format!("This is seed {seed}")).clicked()
+    {
+        terrain.source = HeightSource::Landscape { seed: seed.wrapping_add(1) };
+    }
+    Some(())
+}

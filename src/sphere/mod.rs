@@ -1,0 +1,75 @@
+//! [`SphereMaterial`]: a `StandardMaterial` whose textures wrap around any round mesh, with no
+//! UVs needed and no seam.
+//!
+//! ```no_run
+//! use bevy::prelude::*;
+//! use bevy_relief::prelude::*;
+//!
+//! fn setup(
+//!     mut commands: Commands,
+//!     assets: Res<AssetServer>,
+//!     mut meshes: ResMut<Assets<Mesh>>,
+//!     mut materials: ResMut<Assets<SphereMaterial>>,
+//! ) {
+//!     let base = StandardMaterial {
+//!         base_color_texture: Some(assets.load("earth.png")),
+//!         normal_map_texture: Some(assets.load("earth_normals.png")),
+//!         ..default()
+//!     };
+//!     let earth = SphereMaterial { base, extension: SphereMapping::default().with_spin(0.03) };
+//!     commands.spawn((Mesh3d(meshes.add(Sphere::new(1.0))), MeshMaterial3d(materials.add(earth))));
+//! }
+//!
+//! App::new().add_plugins((DefaultPlugins, SpherePlugin::default())).add_systems(Startup, setup).run();
+//! ```
+
+mod bind;
+mod mapping;
+
+pub use mapping::{SphereDebugView, SphereMapping, SphereMaterial};
+
+use bevy::{asset::embedded_asset, prelude::*};
+
+use crate::{
+    gpu::{add_once, has_renderer},
+    state::{init_plugin_state, plugin_state},
+    tangent::{TangentSpacePlugin, prepare::BindMaps},
+};
+
+/// Adds [`SphereMaterial`].
+#[derive(Default)]
+#[non_exhaustive]
+pub struct SpherePlugin;
+
+plugin_state! {
+    /// Switches [`SpherePlugin`].
+    SphereState {
+        /// Spheres stop spinning.
+        Paused,
+        /// Spheres stand still, and are drawn with their geometric normal.
+        Off,
+    }
+}
+
+/// The system in `PostUpdate` that spins spheres and hands them their maps.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub struct SphereSystems;
+
+impl Plugin for SpherePlugin {
+    fn build(&self, app: &mut App) {
+        init_plugin_state::<SphereState>(app);
+        if !app.world().contains_resource::<AssetServer>() {
+            return;
+        }
+        if has_renderer(app) {
+            add_once(app, TangentSpacePlugin);
+            embedded_asset!(app, "sphere.wgsl");
+            app.add_plugins(MaterialPlugin::<SphereMaterial>::default())
+                .configure_sets(PostUpdate, SphereSystems.in_set(BindMaps))
+                .add_systems(PostUpdate, bind::update_spheres.in_set(SphereSystems).ambiguous_with(BindMaps));
+        } else {
+            app.init_asset::<SphereMaterial>();
+        }
+        app.register_asset_reflect::<SphereMaterial>();
+    }
+}
