@@ -97,7 +97,7 @@ fn setup(
         commands.spawn((Name::new(name), Mesh3d(meshes.add(mesh)), MeshMaterial3d(materials.add(material)), transform));
     };
     let cloth = Plane3d::new(Vec3::Z, vec2(1.6, 1.0)).mesh().subdivisions_x(31).subdivisions_z(19).build();
-    spawn("Flag", cloth, Srgba::rgb(0.85, 0.15, 0.15), 0.22, Transform::from_xyz(-1.2, 0.45, 0.0));
+    spawn("Flag", cloth, Srgba::rgb(0.05, 0.55, 0.55), 0.22, Transform::from_xyz(-1.2, 0.45, 0.0));
     spawn("Pole", Cylinder::new(0.04, 3.2).into(), Srgba::gray(0.7), 0.0, Transform::from_xyz(-2.82, -0.1, 0.0));
     spawn(
         "Cube",

@@ -161,7 +161,7 @@ fn setup(
             Transform::from_xyz(x, 0.0, 0.0),
         ));
     }
-    let tilted = Transform::from_xyz(1.5, -0.8, 0.9)
+    let tilted = Transform::from_xyz(1.5, -0.55, 0.9)
         .with_rotation(Quat::from_euler(EulerRot::XYZ, 0.4, 0.5, 0.0))
         .with_scale(Vec3::splat(0.8));
     commands.spawn((

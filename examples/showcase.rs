@@ -3,15 +3,13 @@
 pub(crate) mod common;
 
 use bevy::{ecs::system::SystemParam, prelude::*};
-use bevy_relief::{normal_mapped::Parallax, prelude::*, tangent::Bricks};
+use bevy_relief::{normal_mapped::Parallax, prelude::*, tangent::Bricks, terrain::BrushEffect};
 use common::{
     Flags,
-    outdoors::{Outdoors, Quality},
+    outdoors::{LAKE_VIEW, MEADOW, Outdoors, Quality},
 };
 
 const KEYS: &str = "1: materials   2: geometry   3: terrain   4: Life   5: all   Drag: orbit   Wheel: zoom";
-/// A level place by a lake, in the default landscape.
-const CLEARING: Vec2 = vec2(0.0, 0.0);
 
 /// Shows every plugin
 #[derive(clap::Parser, Resource, Clone)]
@@ -37,6 +35,13 @@ pub(crate) enum Stage {
 
 pub(crate) const STAGES: [Stage; 5] = [Stage::Materials, Stage::Geometry, Stage::Terrain, Stage::Life, Stage::All];
 
+impl Stage {
+    /// Outdoors, the props face the sun.
+    fn turn(self) -> Quat {
+        Quat::from_rotation_y(if self == Self::All { -0.75 } else { 0.0 })
+    }
+}
+
 fn main() -> AppExit {
     let mut arguments: Arguments = common::arguments();
     let mut app = common::app("showcase", &mut arguments.flags, KEYS);
@@ -57,7 +62,12 @@ pub(crate) fn install(app: &mut App, arguments: Arguments) {
         .follow_state(running_in::<LifeState>(Stage::Life))
         .add_systems(
             Update,
-            (build_stage.run_if(state_changed::<Stage>), pulse, switch_stage.run_if(not(overlay_wants_keyboard))),
+            (
+                build_stage.run_if(state_changed::<Stage>),
+                level_the_stage,
+                pulse,
+                switch_stage.run_if(not(overlay_wants_keyboard)),
+            ),
         );
 }
 
@@ -87,17 +97,18 @@ fn build_stage(mut props: Props, mut outdoors: Outdoors, arguments: Res<Argument
     });
     let quality = arguments.quality.unwrap_or(outdoors.fitting_quality());
     let (eye, target) = match stage {
-        Stage::Terrain => (vec3(0.0, 420.0, 0.0), vec3(0.0, 250.0, -1500.0)),
-        Stage::All => (vec3(0.0, 3.0, 12.0), vec3(0.0, 2.2, 0.0)),
+        Stage::Terrain => LAKE_VIEW,
+        Stage::All => (stage.turn() * vec3(0.0, 3.0, 12.5), vec3(0.0, 2.6, 0.0)),
         _ => (vec3(0.0, 0.6, 5.0), Vec3::ZERO),
     };
     let camera = props.spawn("Camera", flags.orbit_camera(eye, target));
     if matches!(stage, Stage::Terrain | Stage::All) {
-        let mut landscape = (Terrain::landscape(0).with_size(Vec2::splat(16_384.0)), Transform::default());
-        if stage == Stage::All {
-            landscape = (landscape.0.with_origin(CLEARING.as_dvec2()), Transform::from_xyz(0.0, -CLEARING_HEIGHT, 0.0));
-        }
-        props.spawn("Terrain", (landscape, quality.detail(), common::ground::layers(&mut outdoors.images, quality)));
+        let landscape = Terrain::landscape(0).with_size(Vec2::splat(16_384.0));
+        let terrain = props.spawn(
+            "Terrain",
+            (landscape.clone(), quality.detail(), common::ground::layers(&mut outdoors.images, quality)),
+        );
+        props.commands.entity(terrain).insert_if((landscape.with_origin(MEADOW), Uneven), || stage == Stage::All);
         props.spawn("Sun", outdoors.sun(quality, if stage == Stage::All { 300.0 } else { 9000.0 }));
         props
             .commands
@@ -120,7 +131,22 @@ fn build_stage(mut props: Props, mut outdoors: Outdoors, arguments: Res<Argument
     }
 }
 
-const CLEARING_HEIGHT: f32 = 0.0;
+/// Marks a terrain that must still be made level under the props.
+#[derive(Component)]
+struct Uneven;
+
+fn level_the_stage(
+    mut commands: Commands,
+    mut terrain: Single<(Entity, &mut Transform), With<Uneven>>,
+    mut editor: TerrainEditor,
+) -> Result {
+    if let Some(ground) = editor.query().ground(Vec2::ZERO) {
+        editor.apply(terrain.0, &Brush::new(BrushEffect::Flatten, ground.position, 30.0).with_hardness(0.4))?;
+        terrain.1.translation.y -= ground.position.y;
+        commands.entity(terrain.0).remove::<Uneven>();
+    }
+    Ok(())
+}
 
 impl Props<'_, '_> {
     fn spawn(&mut self, name: &'static str, bundle: impl Bundle) -> Entity {
@@ -128,8 +154,12 @@ impl Props<'_, '_> {
     }
 
     fn mesh(&mut self, name: &'static str, mesh: impl Into<Mesh>, rest: impl Bundle) {
-        let mesh = Mesh3d(self.meshes.add(mesh));
-        self.spawn(name, (mesh, rest));
+        let (mesh, turn) = (Mesh3d(self.meshes.add(mesh)), self.stage.turn());
+        let entity = self.spawn(name, (mesh, rest));
+        self.commands
+            .entity(entity)
+            .entry::<Transform>()
+            .and_modify(move |mut transform| transform.rotate_around(Vec3::ZERO, turn));
     }
 
     fn materials(&mut self, images: &mut Assets<Image>, at: Vec3) {
@@ -171,7 +201,7 @@ impl Props<'_, '_> {
             .map(|color| MeshMaterial3d(self.plain.add(color)));
         self.mesh(
             "Exploding sphere",
-            Sphere::new(0.75).mesh().uv(20, 12),
+            Sphere::new(0.75).mesh().ico(2).unwrap_or_else(|error| common::fail(error)),
             (orange, MeshExplode::default(), Transform::from_translation(at - Vec3::X * 1.4)),
         );
         let squashed = Transform::from_translation(at + Vec3::X * 1.4).with_scale(vec3(0.9, 0.6, 0.9));

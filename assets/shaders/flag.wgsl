@@ -62,7 +62,7 @@ fn fragment(in: Pixel, @builtin(front_facing) is_front: bool) -> @location(0) ve
         frame = tangent::back_frame(frame);
     }
     let is_cloth = f32(material.wave > 0.0);
-    let quilting = normalize(vec3(0.12 * is_cloth * sin(in.uv * vec2(200.0, 125.0)), 1.0));
+    let quilting = normalize(vec3(0.06 * is_cloth * sin(in.uv * vec2(200.0, 125.0)), 1.0));
     let normal = tangent::from_tangent_space(frame, quilting);
     if material.show_normals == 1u {
         // The target encodes to sRGB, so this decodes first.
@@ -72,6 +72,7 @@ fn fragment(in: Pixel, @builtin(front_facing) is_front: bool) -> @location(0) ve
     if material.per_vertex == 1u && is_cloth == 0.0 {
         return vec4(in.vertex_color, 1.0);
     }
-    let stripe = is_cloth * (1.0 - smoothstep(0.16, 0.165, abs(in.uv.y - 0.5)));
-    return vec4(light(mix(material.color.rgb, vec3(0.85), stripe), in.position, normal), 1.0);
+    let skyline = 0.3 + min(1.5 * abs(in.uv.x - 0.4), 0.2 + 1.2 * abs(in.uv.x - 0.72));
+    let emblem = is_cloth * smoothstep(0.0, 0.01, in.uv.y - skyline);
+    return vec4(light(mix(material.color.rgb, vec3(0.85), emblem), in.position, normal), 1.0);
 }

@@ -121,22 +121,22 @@ pub fn layers(images: &mut Assets<Image>, quality: Quality) -> TerrainLayers {
     };
     TerrainLayers::new([
         layer(Lattice::ripples, vec3(0.24, 0.19, 0.12), vec3(0.42, 0.35, 0.23), 4.0, 0.02),
-        layer(Lattice::turf, vec3(0.02, 0.045, 0.008), vec3(0.085, 0.15, 0.028), 3.0, 0.02)
+        layer(Lattice::turf, vec3(0.018, 0.036, 0.008), vec3(0.075, 0.115, 0.026), 3.0, 0.02)
             .with_heights(Band::above(0.003, 0.004)),
         layer(Lattice::turf, vec3(0.05, 0.06, 0.015), vec3(0.18, 0.17, 0.055), 3.5, 0.02)
-            .with_heights(Band::above(0.27, 0.26)),
+            .with_heights(Band::above(0.2, 0.24)),
         layer(Lattice::gravel, vec3(0.045, 0.033, 0.02), vec3(0.17, 0.13, 0.085), 3.0, 0.02)
             .with_heights(Band::above(0.1, 0.15))
             .with_slopes(Band::above(35.0, 9.0)),
-        layer(Lattice::gravel, vec3(0.07, 0.064, 0.056), vec3(0.29, 0.27, 0.24), 5.0, 0.03)
-            .with_heights(Band::above(0.48, 0.16)),
-        layer(Lattice::crags, vec3(0.05, 0.046, 0.042), vec3(0.27, 0.245, 0.215), 18.0, 0.08)
+        layer(Lattice::gravel, vec3(0.05, 0.047, 0.044), vec3(0.21, 0.2, 0.19), 5.0, 0.03)
+            .with_heights(Band::above(0.4, 0.14)),
+        layer(Lattice::crags, vec3(0.03, 0.029, 0.029), vec3(0.19, 0.18, 0.17), 18.0, 0.08)
             .with_slopes(Band::above(39.0, 8.0)),
-        layer(Lattice::crags, vec3(0.03, 0.029, 0.03), vec3(0.2, 0.18, 0.165), 70.0, 0.1)
+        layer(Lattice::crags, vec3(0.025, 0.025, 0.028), vec3(0.14, 0.135, 0.135), 70.0, 0.1)
             .with_slopes(Band::above(48.0, 8.0)),
         layer(Lattice::drifts, vec3(0.74, 0.77, 0.83), vec3(0.86, 0.87, 0.9), 12.0, 0.03)
             .with_roughness(0.7)
-            .with_heights(Band::above(0.58, 0.11))
-            .with_slopes(Band::below(44.0, 9.0)),
+            .with_heights(Band::above(0.5, 0.11))
+            .with_slopes(Band::below(47.0, 9.0)),
     ])
 }

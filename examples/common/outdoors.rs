@@ -6,6 +6,7 @@ use bevy::{
     core_pipeline::tonemapping::Tonemapping,
     ecs::system::SystemParam,
     light::{CascadeShadowConfigBuilder, DirectionalLightShadowMap, Skybox},
+    math::DVec2,
     prelude::*,
     render::{
         render_resource::{Extent3d, TextureDimension, TextureFormat, TextureViewDescriptor, TextureViewDimension},
@@ -16,6 +17,10 @@ use bevy_relief::{
     noise::{NoiseFn, Perlin},
     prelude::*,
 };
+
+/// In the landscape of seed 0: a camera's position and target, and a meadow by the same lake.
+pub const LAKE_VIEW: (Vec3, Vec3) = (vec3(-2300.0, 250.0, 2760.0), vec3(-200.0, 240.0, -600.0));
+pub const MEADOW: DVec2 = DVec2::new(-1650.0, 2480.0);
 
 const TO_SUN: Vec3 = vec3(-0.86, 0.31, -0.405);
 /// In linear colour, as they show on screen before tonemapping.
@@ -100,14 +105,15 @@ impl Quality {
 
 fn sky(direction: Vec3, clouds: Option<&Perlin>) -> Vec3 {
     let (up, toward_sun) = (direction.y.max(0.0), direction.dot(TO_SUN).max(0.0));
-    let glow = SUNLIGHT * (0.45 * toward_sun.powi(8) + 1.5 * toward_sun.powi(200));
+    let glow = SUNLIGHT * (0.25 * toward_sun.powi(8) + 1.5 * toward_sun.powi(200));
     let clear = ZENITH.lerp(HORIZON, (-5.5 * up).exp()) + glow;
     let Some(clouds) = clouds else { return clear };
     let overhead = (direction.xz() / (up + 0.12) * vec2(0.5, 1.1)).as_dvec2();
     let thickness: f64 =
         [1.0, 2.1, 4.3, 8.9, 18.0].iter().map(|scale| clouds.get((overhead * scale + 7.3).to_array()) / scale).sum();
     let cover = (thickness as f32 - 0.1).clamp(0.0, 1.0).powi(2) * (8.0 * up).min(1.0);
-    clear.lerp(vec3(1.25, 1.15, 1.05) + glow, cover) + SUNLIGHT * 30.0 * ((toward_sun - 0.9997) * 5e3).clamp(0.0, 1.0)
+    clear.lerp(vec3(0.95, 0.9, 0.86) + 0.5 * glow, cover)
+        + SUNLIGHT * 30.0 * ((toward_sun - 0.9997) * 5e3).clamp(0.0, 1.0)
 }
 
 /// The clear sky, as a surface with this roughness reflects it.

@@ -4,7 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use bevy::{
     app::ScheduleRunnerPlugin,
-    camera::{CameraUpdateSystems, RenderTarget},
+    camera::{CameraUpdateSystems, RenderTarget, ShadowLodOrigin},
     prelude::*,
     render::view::screenshot::{Screenshot, ScreenshotCaptured},
     time::TimeUpdateStrategy,
@@ -44,9 +44,15 @@ pub fn install(app: &mut App, path: PathBuf, size: UVec2) {
         .add_systems(Last, take_when_settled);
 }
 
-fn redirect_cameras(mut targets: Query<&mut RenderTarget, Added<Camera>>, picture: Res<Picture>) {
-    for mut target in targets.iter_mut().filter(|target| matches!(**target, RenderTarget::Window(_))) {
+fn redirect_cameras(
+    mut commands: Commands,
+    mut targets: Query<(Entity, &mut RenderTarget), Added<Camera>>,
+    picture: Res<Picture>,
+) {
+    for (camera, mut target) in targets.iter_mut().filter(|(_, target)| matches!(**target, RenderTarget::Window(_))) {
         *target = picture.image.clone().into();
+        // Bevy assumes this of a camera on a window.
+        commands.entity(camera).insert(ShadowLodOrigin);
     }
 }
 

@@ -1,14 +1,23 @@
 //! The landscape, the cameras, and what stands on the ground.
 
 use avian3d::prelude::*;
-use bevy::{camera::ScalingMode, math::dvec2, prelude::*};
+use bevy::{
+    camera::{RenderTarget, ScalingMode},
+    prelude::*,
+};
 use bevy_relief::{normal_mapped::MapProjection, prelude::*, tangent::Bricks, terrain::TerrainViewer};
 
 use crate::{
     Screen,
-    common::{self, outdoors::Outdoors},
+    common::{
+        self,
+        outdoors::{MEADOW, Outdoors},
+    },
     player::{Ball, Eye, Minimap, Player},
 };
+
+/// The way that the player first faces, with the sun behind.
+const HEADING: f32 = -0.75;
 
 pub fn plugin(app: &mut App) {
     // Queries answer from the frame after a terrain is spawned.
@@ -18,7 +27,7 @@ pub fn plugin(app: &mut App) {
 
 fn create_world(mut commands: Commands, mut outdoors: Outdoors) {
     let quality = outdoors.fitting_quality();
-    let terrain = Terrain::landscape(0).with_origin(dvec2(0.0, 0.0)).with_size(Vec2::splat(16_384.0));
+    let terrain = Terrain::landscape(0).with_origin(MEADOW).with_size(Vec2::splat(16_384.0));
     commands.spawn((
         terrain,
         quality.detail(),
@@ -37,7 +46,7 @@ fn create_world(mut commands: Commands, mut outdoors: Outdoors) {
     let camera = (
         Camera3d::default(),
         Camera { order: -1, ..default() },
-        bevy::camera::RenderTarget::from(map.clone()),
+        RenderTarget::from(map.clone()),
         Projection::from(from_above),
     );
     commands.spawn((Minimap, camera, common::classic::ambient(0.5), TerrainViewer::IGNORED));
@@ -55,10 +64,9 @@ fn populate(
     editor.clear(start.terrain)?;
     let terrain = editor.query();
     let standing = |x, z, height: f32| {
-        (
-            Transform::from_xyz(x, terrain.height(vec2(x, z)).unwrap_or_default() + height, z),
-            DespawnOnEnter(Screen::Menu),
-        )
+        let turn = Quat::from_rotation_y(HEADING);
+        let foot = terrain.ground((turn * vec3(x, 0.0, z)).xz()).unwrap_or(start).position;
+        (Transform::from_translation(foot + Vec3::Y * height).with_rotation(turn), DespawnOnEnter(Screen::Menu))
     };
     let mut paint = |color| MeshMaterial3d(plain.add(StandardMaterial::from_color(color)));
 
@@ -71,7 +79,7 @@ fn populate(
     );
     commands.spawn((
         Name::new("Player"),
-        Player::default(),
+        Player::new(HEADING),
         walker,
         Mesh3d(meshes.add(body)),
         paint(Color::srgb(0.9, 0.9, 0.85)),

@@ -20,9 +20,8 @@ struct Arguments {
     flags: Flags,
 }
 
-#[derive(States, Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(States, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Screen {
-    #[default]
     Menu,
     Loading,
     Playing,
@@ -32,10 +31,8 @@ enum Screen {
 fn main() -> AppExit {
     let mut arguments: Arguments = common::arguments();
     let mut app = common::app("game", &mut arguments.flags, KEYS);
-    if arguments.flags.screenshot.is_some() {
-        app.insert_state(Screen::Loading).world_mut().spawn((Unfinished::default(), DespawnOnEnter(Screen::Playing)));
-    }
-    app.init_state::<Screen>()
+    app.world_mut().spawn((Unfinished::default(), DespawnOnEnter(Screen::Playing)));
+    app.insert_state(if arguments.flags.screenshot.is_some() { Screen::Loading } else { Screen::Menu })
         .follow_state(|screen: &Screen| match screen {
             Screen::Menu => TerrainState::Off,
             Screen::Loading | Screen::Playing => TerrainState::Running,

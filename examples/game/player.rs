@@ -15,7 +15,7 @@ const TURN_SPEED: f32 = 2.2;
 const CRATER_RADIUS: f32 = 4.5;
 const EARTH_LAYER: usize = 3;
 
-#[derive(Component, Default)]
+#[derive(Component)]
 pub struct Player {
     heading: f32,
     craters: Vec<Vec2>,
@@ -39,6 +39,10 @@ impl Ball {
 }
 
 impl Player {
+    pub fn new(heading: f32) -> Self {
+        Self { heading, craters: Vec::new() }
+    }
+
     fn forward(&self) -> Vec3 {
         Quat::from_rotation_y(self.heading) * Vec3::NEG_Z
     }
@@ -106,9 +110,9 @@ fn follow_player(
     (terrain, flags): (TerrainQuery, Res<Flags>),
 ) {
     let (position, forward) = (player.1.translation, player.0.forward());
-    let mut behind = position - 8.0 * forward + 3.5 * Vec3::Y;
+    let mut behind = position - 9.0 * forward + 3.5 * Vec3::Y;
     behind.y = behind.y.max(terrain.height(behind.xz()).unwrap_or(f32::MIN) + 1.0);
-    **eye = flags.view_from(behind, position + 8.0 * forward + Vec3::Y);
+    **eye = flags.view_from(behind, position + 5.0 * forward + Vec3::Y);
     **minimap = Transform::from_translation(position + 100.0 * Vec3::Y).looking_to(Vec3::NEG_Y, forward);
 }
 

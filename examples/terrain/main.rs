@@ -14,7 +14,7 @@ use bevy_relief::{
 };
 use common::{
     Flags, Help, classic,
-    outdoors::{Outdoors, Quality},
+    outdoors::{LAKE_VIEW, Outdoors, Quality},
 };
 
 const KEYS: &str =
@@ -172,7 +172,7 @@ fn build_scene(
                 } else {
                     landscape.with_size(Vec2::splat(16_384.0))
                 };
-                (landscape, vec3(0.0, 420.0, 0.0), vec3(0.0, 250.0, -1500.0), 9000.0)
+                (landscape, LAKE_VIEW.0, LAKE_VIEW.1, 9000.0)
             }
         };
         commands.entity(terrain).insert((
@@ -204,7 +204,7 @@ fn frame_heightmap(map: &Heightmap, heightmaps: &mut Assets<Heightmap>) -> (Terr
     let size = (map.size() - 1).as_vec2() * map.cell_size();
     let span = size.max_element().max(1.5 * (high - low));
     let target = vec3(0.0, low.lerp(high, 0.3), 0.1 * size.y);
-    (Terrain::from_heightmap(heightmaps.add(map.clone())), target + span * vec3(0.0, 0.58, 0.98), target, 2.2 * span)
+    (Terrain::from_heightmap(heightmaps.add(map.clone())), target + span * vec3(0.0, 0.42, 0.8), target, 2.2 * span)
 }
 
 fn open_dropped_file(

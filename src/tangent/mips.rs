@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use bevy::{
     asset::RenderAssetUsages,
-    image::{ImageAddressMode, ImageSampler, ImageSamplerDescriptor},
+    image::{ImageAddressMode, ImageSamplerDescriptor},
     prelude::*,
     render::{render_resource::TextureFormat, renderer::RenderAdapterInfo},
 };
@@ -49,11 +49,11 @@ pub(crate) fn mipmapped<const BYTES: usize>(
 }
 
 /// Repeating and trilinear. Anisotropic too, except on software adapters, where that is very slow.
-pub(crate) fn tiling_sampler(adapter: &RenderAdapterInfo) -> ImageSampler {
+pub(crate) fn tiling_sampler(adapter: &RenderAdapterInfo) -> ImageSamplerDescriptor {
     let mut sampler = ImageSamplerDescriptor::linear();
     sampler.set_address_mode(ImageAddressMode::Repeat);
     sampler.anisotropy_clamp = if adapter.device_type == wgpu::DeviceType::Cpu { 1 } else { 8 };
-    ImageSampler::Descriptor(sampler)
+    sampler
 }
 
 #[inline]

@@ -9,7 +9,7 @@ use std::sync::{
 use bevy::{
     asset::{AssetEventSystems, uuid_handle},
     ecs::system::SystemParam,
-    image::ImageSampler,
+    image::{ImageFilterMode, ImageSampler, ImageSamplerDescriptor},
     platform::collections::HashMap,
     prelude::*,
     render::{
@@ -64,6 +64,8 @@ struct Entry {
     map: Map,
     /// Whether the source has changed since `map`, or the task, was made.
     stale: bool,
+    /// Set in each frame that a material asks for it, as one does while it waits for its other maps.
+    asked_for: bool,
     task: Option<Task<(Image, bool)>>,
 }
 
@@ -90,7 +92,9 @@ impl Maps<'_> {
 
     pub fn get(&mut self, source: &Handle<Image>, kind: MapKind) -> Map {
         let entry = self.cache.entries.entry((source.id(), kind));
-        entry.or_insert(Entry { map: Map::Pending, stale: true, task: None }).map.clone()
+        let entry = entry.or_insert(Entry { map: Map::Pending, stale: true, asked_for: true, task: None });
+        entry.asked_for = true;
+        entry.map.clone()
     }
 }
 
@@ -114,7 +118,7 @@ fn note_changes(mut cache: ResMut<MapCache>, mut events: MessageReader<AssetEven
         entry.stale |= lost || arrived || events.iter().any(|event| event.is_modified(source));
         let unused =
             matches!(&entry.map, Map::Ready { image: Handle::Strong(image), .. } if Arc::strong_count(image) == 1);
-        !unused && !events.iter().any(|event| event.is_unused(source))
+        (std::mem::take(&mut entry.asked_for) || !unused) && !events.iter().any(|event| event.is_unused(source))
     });
 }
 
@@ -179,9 +183,17 @@ fn start(source: &Image, kind: MapKind, device: &RenderDevice, adapter: &RenderA
             .ok_or(MapError::NoData);
     }
 
-    // A sampler that the game or a glTF file chose is kept.
-    let sampler =
-        if source.sampler == ImageSampler::Default { tiling_sampler(adapter) } else { source.sampler.clone() };
+    // What the game or a glTF file chose for the edges, and for sharp texels, is kept.
+    let sampler = ImageSampler::Descriptor(match &source.sampler {
+        ImageSampler::Default => tiling_sampler(adapter),
+        ImageSampler::Descriptor(own) if own.mag_filter == ImageFilterMode::Nearest => own.clone(),
+        ImageSampler::Descriptor(own) => ImageSamplerDescriptor {
+            address_mode_u: own.address_mode_u,
+            address_mode_v: own.address_mode_v,
+            border_color: own.border_color,
+            ..tiling_sampler(adapter)
+        },
+    });
     let pool = AsyncComputeTaskPool::get();
     if format.is_compressed() && samplable {
         let mut image = Image { sampler, asset_usage: default(), ..source.clone() };

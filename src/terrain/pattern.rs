@@ -17,7 +17,7 @@ pub(super) fn units_per_cell(grid: &Grid) -> f32 {
 /// From about -1 to 1, at a point of sample space.
 pub(super) fn border_noise(grid: &Grid, point: DVec2) -> f32 {
     let point = point * f64::from(units_per_cell(grid));
-    0.55 * value_noise(point, 64) + 0.45 * value_noise(point, 16) + 0.3 * value_noise(point, 4)
+    0.55 * value_noise(2.0 * point - point.perp(), 128) + 0.45 * value_noise(point, 16) + 0.3 * value_noise(point, 4)
 }
 
 fn value_noise(point: DVec2, wavelength: i32) -> f32 {

@@ -22,8 +22,11 @@ use super::{
 use crate::settings::within;
 
 const TILE_CELLS: i32 = 32;
-/// Colliders overlap their neighbours by this many cells, so that nothing slips through a seam.
-const RIM: i32 = 1;
+/// A body that nears a heightfield's outer edge is thrown up by it, even where a neighbour carries
+/// on level. So colliders overlap, and curve away under each other: by this much, in cells, at each
+/// sample past the seam.
+const RIM_SINK: [f32; 6] = [0.0, 0.003, 0.009, 0.027, 0.08, 0.24];
+const RIM: i32 = RIM_SINK.len() as i32 - 1;
 /// Ground is made where a body could be within this time.
 const LOOKAHEAD_SECONDS: f32 = 0.25;
 /// The most tiles to each side of one body or request.
@@ -219,7 +222,16 @@ fn heightfield(field: &Field, placement: &Placement, tile: IVec2) -> (Collider, 
     let (scale, rotation, _) = placement.world_from_sample.to_scale_rotation_translation();
     // Heights count from the middle sample, to keep f32 precise on high ground.
     let base = columns[columns.len() / 2].height;
-    let heights = Array2::new(side, side, columns.iter().map(|sample| sample.height - base).collect());
+    let sink = |index: usize| {
+        let past_seam =
+            [index / side, index % side].map(|along| along.abs_diff(side / 2).saturating_sub(TILE_CELLS as usize / 2));
+        RIM_SINK[past_seam[0].max(past_seam[1])] * (scale.xz().abs().max_element() / scale.y.abs()) as f32
+    };
+    let heights = Array2::new(
+        side,
+        side,
+        columns.iter().enumerate().map(|(index, sample)| sample.height - base - sink(index)).collect(),
+    );
     let size = (scale * DVec3::new(samples.width().into(), 1.0, samples.width().into())).as_vec3();
     let mut shape = HeightField::with_flags(heights, size, HeightFieldFlags::FIX_INTERNAL_EDGES);
 

@@ -27,6 +27,14 @@ pub(in crate::terrain) struct Demand {
 }
 
 impl Demand {
+    /// The most levels worth adding. Balancing gives the quadtree patches about this fine in any
+    /// case, so more would only leave them unused.
+    pub fn useful_bias(&self) -> f32 {
+        const COARSEST_SPACING_PER_DISTANCE: f64 = 1.0 / 16.0;
+        let finest = self.viewers.iter().map(|viewer| viewer.spacing_per_distance).fold(f64::MAX, f64::min);
+        (COARSEST_SPACING_PER_DISTANCE / (finest * self.scale.xz().max_element())).max(1.0).log2() as f32
+    }
+
     /// A level no higher than any that is asked for within a box of samples and heights.
     pub fn finest_level(&self, samples: IRect, heights: Vec2) -> f32 {
         let min = DVec3::new(samples.min.x.into(), heights.x.into(), samples.min.y.into());

@@ -123,7 +123,7 @@ impl Plan {
             let new_tiles = || children().filter(|child| child.level > 0);
             patches += children().count() - group.len();
             if patches > capacity.patches || plan.tiles.len() + new_tiles().count() > capacity.tiles {
-                plan.bias = LEAD - wanted;
+                plan.bias = (LEAD - wanted).min(demand.useful_bias());
                 break;
             }
             plan.tiles.extend(new_tiles());

@@ -42,7 +42,7 @@ fn pattern_at(point: vec2f, pixel: f32) -> Pattern {
     // Whole-number shears keep the period, and hide the lattice.
     let turned = vec2(point.x + point.y, point.y - point.x);
     let broad = octave(turned, 512.0, pixel);
-    let large = octave(point, 64.0, pixel);
+    let large = octave(point + turned, 128.0, 2.0 * pixel);
     let medium = octave(point, 16.0, pixel);
     let small = octave(point, 4.0, pixel);
     let fine = octave(turned, 1.0, pixel);

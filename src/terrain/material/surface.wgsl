@@ -183,7 +183,7 @@ fn terrain_surface(world_position: vec3f, slot: u32, coarseness: f32) -> Surface
     let ground = blend_layers(cell, spot, height);
     // Dark ground varies most; snow hardly does. Steep ground is the most broken.
     let variation = look.variation * saturate(1.1 - 1.3 * ground.color.g);
-    let tint = 1.0 + variation * (0.2 * spot.pattern.shade + spot.pattern.broad * vec3(0.34, 0.14, 0.1));
+    let tint = 1.0 + variation * (0.2 * spot.pattern.shade + spot.pattern.broad * vec3(0.26, 0.18, 0.1));
     let bumps = spot.pattern.bumps * variation * mix(0.1, 0.75, saturate(4.0 * (0.95 - spot.normal.y)));
     let normal = tangent::apply_slope(spot.normal, ground.slope.xyz - vec3(bumps.x, 0.0, bumps.y));
 

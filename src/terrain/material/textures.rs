@@ -1,6 +1,7 @@
 //! Packs the layers' maps into two texture arrays, off the main thread.
 
 use bevy::{
+    image::ImageSampler,
     prelude::*,
     render::{
         render_resource::{TextureFormat, TextureViewDescriptor, TextureViewDimension},
@@ -78,8 +79,13 @@ pub(super) fn prepare_textures(
             (textures.sources, textures.device_losses) = (sources, device.losses());
         }
         if let Some(arrays) = textures.task.as_mut().and_then(check_ready) {
-            textures.arrays =
-                Some(arrays.map(|array| images.add(Image { sampler: tiling_sampler(&adapter), ..array })).into());
+            textures.arrays = Some(
+                arrays
+                    .map(|array| {
+                        images.add(Image { sampler: ImageSampler::Descriptor(tiling_sampler(&adapter)), ..array })
+                    })
+                    .into(),
+            );
             textures.task = None;
         }
         ground.textures_pending = waiting || textures.task.is_some();

@@ -127,21 +127,34 @@ fn parent_of(vertex: vec2u) -> vec2u {
     return vec2(vertex.x - odd.x, vertex.y + odd.y);
 }
 
-// 0 in its own place, 1 in its parent's.
-fn slide_of(vertex: vec2u, level: f32) -> f32 {
-    let lattice = lattice_of(vertex);
-    let beside_finer = any(sides_of(vertex) & ((vec4(job.finer_sides) & vec4(1u, 2u, 4u, 8u)) != vec4(0u)));
-    // Corners of patches never move: their parents may lie in another tile.
-    if lattice >= select(CELLS, CELLS / 2u, beside_finer) {
-        return 0.0;
-    }
+fn rank_of(vertex: vec2u) -> f32 {
     // A power of two's exponent, read from its float.
-    let rank = job.level + (bitcast<u32>(f32(lattice)) >> 23u) - 127u;
-    return blend(level - f32(rank));
+    return f32(job.level + (bitcast<u32>(f32(lattice_of(vertex))) >> 23u) - 127u);
 }
 
+// How far a vertex's level is above its rank; very low for one that never moves.
+fn excess_of(vertex: vec2u) -> f32 {
+    let beside_finer = any(sides_of(vertex) & ((vec4(job.finer_sides) & vec4(1u, 2u, 4u, 8u)) != vec4(0u)));
+    // Corners of patches never move: their parents may lie in another tile.
+    let fixed = lattice_of(vertex) >= select(CELLS, CELLS / 2u, beside_finer);
+    return select(levels[index_of(vertex)] - rank_of(vertex), -1e3, fixed);
+}
+
+// 0 in its own place, 1 in its parent's.
 fn stored_slide(vertex: vec2u) -> f32 {
-    return slide_of(vertex, levels[index_of(vertex)]);
+    return blend(excess_of(vertex));
+}
+
+// At a cliff, a vertex may want a far coarser level than those beside it, and would fold triangles
+// by sliding over them. So a vertex has merged by the time that a coarser one around it starts.
+fn make_way(vertex: vec2u) {
+    let odd = vertex & vec2(lattice_of(vertex));
+    var around = max(excess_of(vertex - odd), excess_of(vertex + odd));
+    if all(odd != vec2(0u)) {
+        around = max(around, max(excess_of(parent_of(vertex)), excess_of(2u * vertex - parent_of(vertex))));
+    }
+    let index = index_of(vertex);
+    levels[index] = max(levels[index], rank_of(vertex) + 1.0 - 2.0 * max(REST - around, 0.0));
 }
 
 fn stored_point(vertex: vec2u) -> vec3f {
@@ -254,6 +267,10 @@ fn store_cell(cell: u32) -> u32 {
 fn subdivide(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     job = jobs[group.x];
     header = read_header(atlas);
+    // Bevy does not have workgroup memory zeroed.
+    if thread == 0u {
+        atomicStore(&patch_triangles, 0u);
+    }
 
     for (var index = thread; index < VERTICES; index += THREADS) {
         let vertex = vertex_of(index);
@@ -262,6 +279,17 @@ fn subdivide(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_inde
         levels[index] = wanted_level(vertex, point_of(vertex, height));
     }
     workgroupBarrier();
+
+    for (var lattice = CELLS / 4u; lattice > 0u; lattice /= 2u) {
+        let side = CELLS / lattice + 1u;
+        for (var index = thread; index < side * side; index += THREADS) {
+            let vertex = vec2(index % side, index / side) * lattice;
+            if lattice_of(vertex) == lattice {
+                make_way(vertex);
+            }
+        }
+        workgroupBarrier();
+    }
 
     for (var index = thread; index < VERTICES; index += THREADS) {
         stand_ins[index] = place_vertex(index);
