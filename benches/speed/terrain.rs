@@ -1,0 +1,246 @@
+//! The terrain.
+
+use std::{hint::black_box, sync::LazyLock, time::Instant};
+
+use bevy::{
+    asset::RenderAssetUsages,
+    ecs::schedule::SingleThreadedExecutor,
+    mesh::{Indices, PrimitiveTopology},
+    prelude::*,
+};
+use bevy_relief::{prelude::*, terrain::TerrainSystems};
+
+use crate::{
+    HD, Row,
+    common::classic,
+    frame_times, median,
+    rig::{Picture, Rig, looking, pixels},
+    seconds, seconds_and_mebibytes, tenfold,
+};
+
+const SIDE: u32 = 4097;
+const CHUNK: u32 = 128;
+
+/// The middle of the default landscape.
+static BAKED: LazyLock<Heightmap> = LazyLock::new(|| {
+    let mut server = Rig::server(TerrainPlugin::default());
+    let terrain = server.spawn(Terrain::default().with_size(Vec2::splat(4096.0)));
+    server.frames(1);
+    let grid = server.query(|query| query.height_grid(terrain, Rect::new(-2048.0, -2048.0, 2048.0, 2048.0))).unwrap();
+    Heightmap::new(grid.size, grid.heights).unwrap()
+});
+
+fn height(at: IVec2) -> f32 {
+    BAKED.height(at.clamp(IVec2::ZERO, IVec2::splat(SIDE as i32 - 1)).as_uvec2()).unwrap()
+}
+
+/// A walk in the south-west, ten metres up, looking across the map.
+fn pose(frame: usize) -> Transform {
+    let spot = ivec2(1000, 3000) + ivec2(1, -1) * frame as i32;
+    let eye = vec3(spot.x as f32 - 2048.0, height(spot) + 10.0, spot.y as f32 - 2048.0);
+    looking(eye, eye + vec3(1.0, 0.1, -1.0))
+}
+
+fn walk(rig: &mut Rig, frame: usize) {
+    let pose = pose(frame);
+    rig.run(move |mut camera: Single<&mut Transform, With<Camera>>| **camera = pose);
+}
+
+fn stage() -> (Rig, Entity) {
+    let mut rig = Rig::with(TerrainPlugin::default());
+    rig.spawn(classic::sun(vec3(-0.6, 0.6, 0.3)));
+    let camera = rig.camera(HD, pose(0));
+    rig.insert(camera, Projection::from(PerspectiveProjection { far: 1e5, ..default() }));
+    (rig, camera)
+}
+
+fn chunk(corner: UVec2) -> Mesh {
+    let samples = || pixels(UVec2::splat(CHUNK + 1)).map(|at| (corner + at).as_ivec2());
+    let normal = |at: IVec2| {
+        vec3(height(at - IVec2::X) - height(at + IVec2::X), 2.0, height(at - IVec2::Y) - height(at + IVec2::Y))
+            .normalize()
+    };
+    let cell =
+        |at: UVec2| [0, CHUNK + 1, 1, 1, CHUNK + 1, CHUNK + 2].map(|step| (at.y * (CHUNK + 1) + at.x + step) as u16);
+    Mesh::new(PrimitiveTopology::TriangleList, RenderAssetUsages::RENDER_WORLD)
+        .with_inserted_attribute(
+            Mesh::ATTRIBUTE_POSITION,
+            samples().map(|at| vec3(at.x as f32 - 2048.0, height(at), at.y as f32 - 2048.0)).collect::<Vec<_>>(),
+        )
+        .with_inserted_attribute(Mesh::ATTRIBUTE_NORMAL, samples().map(normal).collect::<Vec<_>>())
+        .with_inserted_attribute(Mesh::ATTRIBUTE_UV_0, samples().map(|at| at.as_vec2() / 4096.0).collect::<Vec<_>>())
+        .with_inserted_indices(Indices::U16(pixels(UVec2::splat(CHUNK)).flat_map(cell).collect()))
+}
+
+/// The top row of ground in each column.
+fn silhouette(picture: &Picture) -> impl Iterator<Item = u32> {
+    (0..HD.x).map(|x| (0..HD.y).find(|&y| picture.color(uvec2(x, y)) != Vec3::ZERO).unwrap_or(HD.y))
+}
+
+/// The rows for speed and for memory, which come from one run.
+static AGAINST_STATIC: LazyLock<[Row; 2]> = LazyLock::new(|| {
+    let ((mut ours, camera), (mut chunks, chunks_camera)) = (stage(), stage());
+    let material = MeshMaterial3d(chunks.add::<StandardMaterial>(Color::WHITE));
+    let mut static_bytes = 0;
+    for mesh in pixels(UVec2::splat(SIDE / CHUNK)).map(|at| chunk(at * CHUNK)) {
+        static_bytes += mesh.get_vertex_buffer_size() + mesh.get_index_buffer_bytes().unwrap().len();
+        let mesh = Mesh3d(chunks.add(mesh));
+        chunks.spawn((mesh, material.clone()));
+    }
+    let parts =
+        (Terrain::from_heightmap(ours.add(BAKED.clone())), MeshMaterial3d(ours.add::<StandardMaterial>(Color::WHITE)));
+    let terrain = ours.spawn(parts);
+
+    let (truth, drawn) = (chunks.picture(chunks_camera), ours.picture(camera));
+    let close = silhouette(&truth).zip(silhouette(&drawn)).filter(|(a, b)| a.abs_diff(*b) <= 2).count() as f64
+        / f64::from(HD.x);
+    assert!(
+        close >= 0.99 && (0.2..0.9).contains(&truth.coverage()),
+        "{close} of the silhouette is within 2 pixels; {truth:?}"
+    );
+    let [fast, slow] = frame_times([&mut ours, &mut chunks], 9, walk);
+    let [used, needed] =
+        [ours.status(terrain).memory_bytes as f64, static_bytes as f64].map(|bytes| bytes / f64::from(1 << 20));
+    [
+        (
+            slow / fast,
+            format!(
+                "{fast:.1} ms against {slow:.1} ms a frame, with {:.1}% of the silhouette within 2 pixels",
+                100.0 * close
+            ),
+        ),
+        (used / needed, format!("{used:.1} MiB against {needed:.1} MiB")),
+    ]
+});
+
+pub fn against_static() -> Row {
+    AGAINST_STATIC[0].clone()
+}
+
+pub fn memory() -> Row {
+    AGAINST_STATIC[1].clone()
+}
+
+/// The pass is timed as what a moving camera adds to a frame that draws nothing, so the CPU's
+/// planning counts against it.
+pub fn compute_share() -> Row {
+    let mut rigs = [true, false, false].map(|draws| {
+        let (mut rig, camera) = stage();
+        if !draws {
+            rig.world().despawn(camera);
+            rig.blind_camera(HD, pose(0));
+        }
+        let parts = (
+            Terrain::from_heightmap(rig.add(BAKED.clone())),
+            MeshMaterial3d(rig.add::<StandardMaterial>(Color::WHITE)),
+        );
+        rig.spawn((parts, TerrainDetail::default().with_triangle_pixels(5.2).with_budget_mib(256)));
+        rig.settle();
+        rig
+    });
+    let [whole, moving, still] = rigs.each_mut();
+    let ([whole_frame, moving_frame], [still_frame]) =
+        (frame_times([whole, moving], 15, walk), frame_times([still], 15, |_, _| {}));
+    let triangles = whole.run(|status: Single<&TerrainStatus>| status.triangles);
+    let pass = moving_frame - still_frame;
+    (pass / whole_frame, format!("{pass:.1} ms of a {whole_frame:.1} ms frame, for {triangles} triangles"))
+}
+
+pub fn hundredfold_area() -> Row {
+    let mut rigs = [4096.0, 40_960.0].map(|side| {
+        let (mut rig, _) = stage();
+        rig.spawn(Terrain::default().with_size(Vec2::splat(side)));
+        rig.settle();
+        rig
+    });
+    let [small, large] = frame_times(rigs.each_mut(), 15, walk);
+    (large / small, format!("{large:.1} ms a frame at 41 km against {small:.1} ms at 4.1 km"))
+}
+
+#[derive(Resource)]
+struct Stopwatch(Instant, Vec<f64>);
+
+pub fn worst_frame() -> Row {
+    let mut rig = Rig::with(TerrainPlugin::default());
+    let terrain = rig.spawn(Terrain::default().endless(12_000.0));
+    let camera = rig.blind_camera(HD, Transform::from_xyz(0.0, 900.0, 0.0));
+    rig.settle();
+    let start = |mut watch: ResMut<Stopwatch>| watch.0 = Instant::now();
+    let stop = |watch: ResMut<Stopwatch>| {
+        let Stopwatch(start, laps) = watch.into_inner();
+        laps.push(1e3 * start.elapsed().as_secs_f64());
+    };
+    let start =
+        start.after(TransformSystems::Propagate).after(bevy::camera::CameraUpdateSystems).before(TerrainSystems);
+    rig.app
+        .insert_resource(Stopwatch(Instant::now(), Vec::new()))
+        .add_systems(PostUpdate, (start, stop.after(TerrainSystems).before(bevy::asset::AssetEventSystems)));
+    rig.app.edit_schedule(PostUpdate, |schedule| _ = schedule.set_executor(SingleThreadedExecutor::new()));
+
+    let mut behind = 0;
+    for frame in 0..600 {
+        // 1200 metres a second at 60 frames a second.
+        let spot = vec2(16.0, 12.0) * frame as f32;
+        let ground = rig.query(|terrain| terrain.height(spot)).unwrap().max(0.0);
+        rig.insert(camera, Transform::from_xyz(spot.x, ground + 60.0, spot.y));
+        rig.frames(1);
+        behind += u32::from(rig.status(terrain).tiles_baking > 0);
+    }
+    let laps = &rig.world().resource::<Stopwatch>().1;
+    let (usual, worst) = (median(laps.iter().copied()), laps.iter().copied().fold(0.0, f64::max));
+    (
+        worst / usual,
+        format!("slowest {worst:.2} ms, median {usual:.2} ms; {behind} of 600 frames went on while tiles baked"),
+    )
+}
+
+pub fn first_picture() -> Row {
+    let time = median((0..3).map(|_| {
+        let (mut rig, _) = stage();
+        let terrain = rig.spawn((Terrain::default(), Visibility::Hidden));
+        seconds(|| {
+            rig.until(|rig| rig.status(terrain).is_loaded());
+            rig.insert(terrain, Visibility::Inherited);
+            rig.until(Rig::is_settled);
+        })
+    }));
+    (time, "the default landscape at 720p, hidden until it has loaded; compiling its shaders is included".into())
+}
+
+/// How often a second `ask` can be called, on the baked map and on the noise that it came from.
+fn query_rates(count: u32, ask: fn(&TerrainQuery, Vec2)) -> Row {
+    let mut rig = Rig::server((AssetPlugin::default(), TerrainPlugin::default()));
+    let sources = [Terrain::from_heightmap(rig.add(BAKED.clone())), Terrain::default()];
+    let terrain = rig.spawn(());
+    let [on_map, on_noise] = sources.map(|source| {
+        rig.insert(terrain, source);
+        rig.frames(1);
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut run = |terrain: &TerrainQuery| {
+            (0..count).for_each(|_| ask(terrain, vec2(random.f32(), random.f32()) * 3000.0 - 1500.0))
+        };
+        median((0..5).map(|_| f64::from(count) / rig.query(|terrain| seconds(|| run(terrain)))))
+    });
+    (on_map, format!("on a 4097² heightmap; {on_noise:.0} on the default noise"))
+}
+
+pub fn height_queries() -> Row {
+    query_rates(100_000, |terrain, spot| _ = black_box(terrain.height(spot)))
+}
+
+/// From eye height, slightly downward, for up to 200 metres.
+pub fn ray_casts() -> Row {
+    query_rates(2000, |terrain, spot| {
+        let eye = terrain.ground(spot).unwrap().position + 2.0 * Vec3::Y;
+        black_box(terrain.cast_ray(Ray3d::new(eye, Dir3::from_xyz(spot.x.cos(), -0.05, spot.x.sin()).unwrap()), 200.0));
+    })
+}
+
+pub fn tenfold_heightmap() -> Row {
+    tenfold(4097, |side| {
+        let bytes: Vec<_> = pixels(UVec2::splat(side)).flat_map(|at| ((at.x ^ at.y) as u16).to_le_bytes()).collect();
+        seconds_and_mebibytes(|| {
+            assert_eq!(Heightmap::from_bytes("map.r16", &bytes, &default()).unwrap().size().x, side)
+        })
+    })
+}

@@ -1,0 +1,19 @@
+//! Every integration test, in one binary because each takes long to link.
+//!
+//! They draw on a real adapter, and fail without one. The ignored ones read outside data: see
+//! `docs/development.md`.
+
+mod conditions;
+mod life;
+mod materials;
+mod mesh_debug;
+mod overlay;
+mod parsers;
+mod random_walk;
+mod rig;
+#[path = "../../examples/showcase.rs"]
+#[allow(dead_code, reason = "its `main` is not run here")]
+mod showcase;
+mod terrain;
+
+use showcase::common;

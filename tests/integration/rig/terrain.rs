@@ -1,0 +1,37 @@
+//! Short ways to a terrain's system parameters.
+
+use bevy::{
+    ecs::{schedule::ScheduleLabel, system::SystemState},
+    prelude::*,
+    render::camera::CameraRenderGraph,
+};
+use bevy_relief::prelude::*;
+
+use super::Rig;
+
+impl Rig {
+    pub fn query<T>(&mut self, ask: impl FnOnce(&TerrainQuery) -> T) -> T {
+        let mut state = SystemState::<TerrainQuery>::new(self.world());
+        ask(&state.get(self.app.world()).unwrap())
+    }
+
+    pub fn editor<T>(&mut self, act: impl FnOnce(&mut TerrainEditor) -> T) -> T {
+        let mut state = SystemState::<TerrainEditor>::new(self.world());
+        act(&mut state.get_mut(self.world()).unwrap())
+    }
+
+    pub fn status(&self, terrain: Entity) -> &TerrainStatus {
+        self.get(terrain)
+    }
+
+    /// A camera that asks for detail but draws nothing, which is much faster.
+    pub fn blind_camera(&mut self, size: UVec2, transform: Transform) -> Entity {
+        let camera = self.camera(size, transform);
+        self.insert(camera, CameraRenderGraph::new(DrawNothing));
+        self.render_world().resource_mut::<Schedules>().entry(DrawNothing);
+        camera
+    }
+}
+
+#[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
+struct DrawNothing;
