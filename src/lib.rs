@@ -1,4 +1,14 @@
 #![doc = include_str!("../README.md")]
+#![cfg_attr(
+    not(all(
+        feature = "terrain",
+        feature = "normal_mapped",
+        feature = "sphere",
+        feature = "life",
+        feature = "overlay"
+    )),
+    allow(dead_code, unused_imports, unused_macros, reason = "the plugins that are left out use these")
+)]
 
 #[cfg(any(feature = "terrain", feature = "life"))]
 mod files;

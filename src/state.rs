@@ -19,7 +19,6 @@ pub trait PluginState: FreelyMutableState + Copy + Default {
 }
 
 /// Declares a plugin's state; the doc comments say what each variant means for that plugin.
-#[allow(unused_macros, reason = "no plugin may be enabled")]
 macro_rules! plugin_state {
     ($(#[$doc:meta])* $name:ident { $(#[$paused:meta])* Paused, $(#[$off:meta])* Off, }) => {
         $(#[$doc])*
@@ -42,7 +41,6 @@ macro_rules! plugin_state {
         }
     };
 }
-#[allow(unused_imports, reason = "no plugin may be enabled")]
 pub(crate) use plugin_state;
 
 /// Lets a plugin's state follow one of the game's.

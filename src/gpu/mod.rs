@@ -1,10 +1,7 @@
 //! What the plugins' render code shares.
 
-#[cfg(any(feature = "terrain", feature = "life", feature = "mesh_debug"))]
 pub(crate) mod compute;
-#[cfg(any(feature = "terrain", feature = "mesh_debug"))]
 pub(crate) mod mesh_buffers;
-#[cfg(any(feature = "terrain", feature = "life"))]
 pub(crate) mod readback;
 
 use bevy::{pbr::PbrPlugin, prelude::*, render::RenderApp};
@@ -24,5 +21,12 @@ pub(crate) fn has_renderer(app: &App) -> bool {
 pub(crate) fn add_once<P: Plugin>(app: &mut App, plugin: P) {
     if !app.is_plugin_added::<P>() {
         app.add_plugins(plugin);
+    }
+}
+
+/// Has Bevy send an asset to the GPU again, as it does after any change.
+pub(crate) fn mark_modified<A: Asset>(assets: &mut Assets<A>, id: AssetId<A>) {
+    if let Some(asset) = assets.get_mut(id) {
+        asset.into_inner();
     }
 }

@@ -7,7 +7,10 @@ use bevy::{
 };
 
 use super::Life;
-use crate::settings::{builders, within};
+use crate::{
+    gpu::mark_modified,
+    settings::{builders, within},
+};
 
 const MAX_NATURAL_SIDE: u32 = 2048;
 const MAX_SIDE: u32 = 4096;
@@ -159,7 +162,7 @@ pub(super) fn size_images(
             [&material.base_color_texture, &material.emissive_texture].contains(&&target.0)
         };
         for id in materials.iter().filter(|(_, material)| shows_it(material)).map(|(id, _)| id).collect::<Vec<_>>() {
-            materials.get_mut(id).map(|material| material.into_inner());
+            mark_modified(&mut materials, id);
         }
     }
 }

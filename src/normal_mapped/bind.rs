@@ -3,7 +3,10 @@
 use bevy::prelude::*;
 
 use super::{NormalMapped, NormalMappedState};
-use crate::tangent::prepare::{Map, MapKind, Maps, NOT_YET};
+use crate::{
+    gpu::mark_modified,
+    tangent::prepare::{Map, MapKind, Maps, NOT_YET},
+};
 
 /// WebGPU allows 16 textures in a shader, and a fully equipped camera takes 10.
 const SLOTS: usize = 6;
@@ -105,7 +108,7 @@ pub(super) fn bind_maps(
     let outdated: Vec<_> = materials.iter().filter(|(_, material)| !is_current(material)).map(|(id, _)| id).collect();
     for id in outdated {
         if materials.get_mut_untracked(id).is_some_and(|material| material.bind(&mut maps, off)) {
-            materials.get_mut(id).map(|material| material.into_inner());
+            mark_modified(&mut materials, id);
         }
     }
 }

@@ -7,6 +7,7 @@ use bevy::prelude::*;
 
 use super::{SphereMaterial, SphereState};
 use crate::{
+    gpu::mark_modified,
     settings::within,
     tangent::prepare::{Map, MapKind, Maps, NOT_YET},
 };
@@ -73,7 +74,7 @@ pub(super) fn update_spheres(
             mapping.turn = (within(mapping.turn, -1e6..=1e6) + drift).rem_euclid(1.0);
         }
         if (std::mem::replace(&mut mapping.off, off) != off) | swapped | (drift != 0.0) {
-            materials.get_mut(id).map(|material| material.into_inner());
+            mark_modified(&mut materials, id);
         }
     }
 }

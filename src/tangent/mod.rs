@@ -7,11 +7,8 @@
 mod bake;
 mod generate;
 mod math;
-#[cfg(any(feature = "terrain", feature = "normal_mapped", feature = "sphere"))]
 pub(crate) mod mips;
-#[cfg(any(feature = "normal_mapped", feature = "sphere"))]
 pub(crate) mod prepare;
-#[cfg(any(feature = "terrain", feature = "normal_mapped", feature = "sphere"))]
 pub(crate) mod shading;
 pub(crate) mod texels;
 

@@ -42,7 +42,6 @@ pub(crate) enum MapKind {
     Data,
     Normals,
     /// The height is red plus green: two half floats keep 16 bits, and every GPU filters them.
-    #[cfg_attr(not(feature = "normal_mapped"), expect(dead_code, reason = "the sphere has no heights"))]
     Heights,
 }
 
