@@ -1,7 +1,7 @@
 //! The capability check, device loss, and the steps that every compute pass takes.
 
 use std::sync::{
-    Arc,
+    Arc, Mutex,
     atomic::{AtomicU32, Ordering},
 };
 
@@ -65,6 +65,7 @@ pub(crate) fn require_compute(app: &mut App, feature: &str) -> bool {
 pub(crate) struct Kernel {
     layout: BindGroupLayoutDescriptor,
     pipeline: CachedComputePipelineId,
+    last_good: Mutex<Option<ComputePipeline>>,
 }
 
 impl Kernel {
@@ -84,15 +85,16 @@ impl Kernel {
             entry_point: Some(entry_point.into()),
             ..default()
         });
-        Self { layout, pipeline }
+        Self { layout, pipeline, last_good: default() }
     }
 
-    /// The compiled kernel, or nothing while it compiles.
+    /// The kernel as it last compiled, so that a reloaded shader with an error stops nothing.
     pub fn ready(&self, cache: &PipelineCache) -> Option<ReadyKernel> {
-        Some(ReadyKernel {
-            pipeline: cache.get_compute_pipeline(self.pipeline)?.clone(),
-            layout: cache.get_bind_group_layout(&self.layout),
-        })
+        let mut last_good = self.last_good.lock().ok()?;
+        if let Some(pipeline) = cache.get_compute_pipeline(self.pipeline) {
+            *last_good = Some(pipeline.clone());
+        }
+        Some(ReadyKernel { pipeline: last_good.clone()?, layout: cache.get_bind_group_layout(&self.layout) })
     }
 }
 
