@@ -25,7 +25,7 @@ use bevy::{
     render::{
         RenderApp,
         error_handler::{RenderErrorHandler, RenderErrorPolicy},
-        render_resource::{CachedPipelineState, PipelineCache, PollType},
+        render_resource::{CachedPipelineState, PipelineCache, PipelineDescriptor, PollType},
         renderer::RenderDevice,
         settings::WgpuSettings,
     },
@@ -224,7 +224,12 @@ impl Rig {
         self.frames(1);
         while !done(self) {
             assert_eq!(self.gpu_errors().first(), None, "{:?}", log::take());
-            assert!(start.elapsed().as_secs() < 150, "it never finished: {:?}", log::take());
+            assert!(
+                start.elapsed().as_secs() < 150,
+                "it never finished: {:?} {:?}",
+                self.waiting_pipelines(),
+                log::take()
+            );
             self.frames(1);
         }
     }
@@ -240,10 +245,7 @@ impl Rig {
     }
 
     pub fn is_settled(&mut self) -> bool {
-        let compiled = self
-            .app
-            .get_sub_app(RenderApp)
-            .is_none_or(|render| render.world().resource::<PipelineCache>().waiting_pipelines().count() == 0);
+        let compiled = self.waiting_pipelines().is_empty();
         let world = self.world();
         compiled
             && world.query::<&TerrainStatus>().iter(world).all(|status| status.is_settled())
@@ -254,6 +256,17 @@ impl Rig {
             && world
                 .get_resource::<Assets<SphereMaterial>>()
                 .is_none_or(|all| all.iter().all(|(_, material)| material.extension.is_ready()))
+    }
+
+    /// The labels of the pipelines that have yet to compile.
+    fn waiting_pipelines(&self) -> Vec<String> {
+        let Some(render) = self.app.get_sub_app(RenderApp) else { return Vec::new() };
+        let cache = render.world().resource::<PipelineCache>();
+        let labels = cache.waiting_pipelines().filter_map(|id| match &cache.pipelines().nth(id)?.descriptor {
+            PipelineDescriptor::RenderPipelineDescriptor(pipeline) => Some(pipeline.label.clone()),
+            PipelineDescriptor::ComputePipelineDescriptor(pipeline) => Some(pipeline.label.clone()),
+        });
+        labels.map(|label| label.unwrap_or_default().into()).collect()
     }
 
     fn gpu_errors(&self) -> Vec<String> {
