@@ -23,8 +23,10 @@ pub(super) struct Host(Option<Entity>);
 
 pub(super) fn install(app: &mut App) {
     if !app.is_plugin_added::<EguiPlugin>() {
-        app.add_plugins(EguiPlugin::default());
-        EguiPlugin::default().finish(app);
+        // Bindless textures gain the overlay nothing, and bevy_egui warns where a device lacks them.
+        let egui = || EguiPlugin { bindless_mode_array_size: None, ..default() };
+        app.add_plugins(egui());
+        egui().finish(app);
         app.world_mut().resource_mut::<EguiGlobalSettings>().auto_create_primary_context = false;
     }
     app.init_resource::<Host>()

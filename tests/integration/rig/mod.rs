@@ -264,7 +264,10 @@ impl Rig {
         let cache = render.world().resource::<PipelineCache>();
         let labels = cache.waiting_pipelines().filter_map(|id| match &cache.pipelines().nth(id)?.descriptor {
             PipelineDescriptor::RenderPipelineDescriptor(pipeline) => Some(pipeline.label.clone()),
-            PipelineDescriptor::ComputePipelineDescriptor(pipeline) => Some(pipeline.label.clone()),
+            // Under WebGL2 limits, Bevy queues one with no shader, which waits for ever.
+            PipelineDescriptor::ComputePipelineDescriptor(pipeline) => {
+                (pipeline.shader != default()).then(|| pipeline.label.clone())
+            }
         });
         labels.map(|label| label.unwrap_or_default().into()).collect()
     }
