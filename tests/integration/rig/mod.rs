@@ -266,7 +266,7 @@ impl Rig {
             PipelineDescriptor::RenderPipelineDescriptor(pipeline) => Some(pipeline.label.clone()),
             // Under WebGL2 limits, Bevy queues one with no shader, which waits for ever.
             PipelineDescriptor::ComputePipelineDescriptor(pipeline) => {
-                (pipeline.shader != default()).then(|| pipeline.label.clone())
+                (pipeline.shader != Handle::default()).then(|| pipeline.label.clone())
             }
         });
         labels.map(|label| label.unwrap_or_default().into()).collect()
