@@ -25,11 +25,13 @@ fn bgolly(file: &Path, rule: &str, generation: u64) -> String {
         name if name.matches('/').count() == 2 => "Generations",
         _ => "QuickLife",
     };
-    let out = tempfile::Builder::new().suffix(".rle").tempfile().unwrap();
+    // The file must not exist: in an empty one, bgolly sometimes puts a stale comment first.
+    let folder = tempfile::tempdir().unwrap();
+    let out = folder.path().join("out.rle");
     let arguments = ["-q", "-q", "-s", "/usr/share/golly/Rules/", "-a", algorithm, "-m", &generation.to_string(), "-o"];
-    let run = Command::new("bgolly").args(arguments).args([out.path(), file]).output().expect("bgolly is installed");
+    let run = Command::new("bgolly").args(arguments).args([&out, file]).output().expect("bgolly is installed");
     assert!(run.status.success(), "{}: {run:?}", file.display());
-    std::fs::read_to_string(out.path()).unwrap()
+    std::fs::read_to_string(out).unwrap()
 }
 
 #[test]
