@@ -134,10 +134,7 @@ fn setup(
 
     if let Some(path) = arguments.model() {
         let whole = path.canonicalize().unwrap_or_else(|error| common::fail(format!("{}: {error}", path.display())));
-        let scene = assets
-            .load_builder()
-            .override_unapproved()
-            .load(GltfAssetLabel::Scene(0).from_asset(AssetPath::from_path_buf(whole)));
+        let scene = assets.load(GltfAssetLabel::Scene(0).from_asset(AssetPath::from_path_buf(whole)));
         commands.spawn((
             Name::new("Model"),
             WorldAssetRoot(scene.clone()),

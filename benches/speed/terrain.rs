@@ -34,11 +34,11 @@ fn height(at: IVec2) -> f32 {
     BAKED.height(at.clamp(IVec2::ZERO, IVec2::splat(SIDE as i32 - 1)).as_uvec2()).unwrap()
 }
 
-/// A walk in the south-west, ten metres up, looking across the map.
+/// A walk from the south-west corner, ten metres up, looking level across the map.
 fn pose(frame: usize) -> Transform {
-    let spot = ivec2(1000, 3000) + ivec2(1, -1) * frame as i32;
+    let spot = ivec2(200, 3900) + ivec2(1, -1) * frame as i32;
     let eye = vec3(spot.x as f32 - 2048.0, height(spot) + 10.0, spot.y as f32 - 2048.0);
-    looking(eye, eye + vec3(1.0, 0.1, -1.0))
+    looking(eye, eye + vec3(1.0, 0.0, -1.0))
 }
 
 fn walk(rig: &mut Rig, frame: usize) {
@@ -72,9 +72,19 @@ fn chunk(corner: UVec2) -> Mesh {
         .with_inserted_indices(Indices::U16(pixels(UVec2::splat(CHUNK)).flat_map(cell).collect()))
 }
 
-/// The top row of ground in each column.
-fn silhouette(picture: &Picture) -> impl Iterator<Item = u32> {
-    (0..HD.x).map(|x| (0..HD.y).find(|&y| picture.color(uvec2(x, y)) != Vec3::ZERO).unwrap_or(HD.y))
+/// The pixels of ground that have sky above or beside them.
+fn silhouette(picture: &Picture) -> Vec<IVec2> {
+    let is_sky = |pixel: UVec2| picture.color(pixel) == Vec3::ZERO;
+    let borders_sky = |pixel: UVec2| [pixel - UVec2::X, pixel + UVec2::X, pixel - UVec2::Y].into_iter().any(is_sky);
+    let inner = pixels(HD - 2).map(|pixel| pixel + 1);
+    inner.filter(|&pixel| !is_sky(pixel) && borders_sky(pixel)).map(|pixel| pixel.as_ivec2()).collect()
+}
+
+/// The part of the true silhouette that has the drawn one within 2 pixels.
+fn silhouette_match(truth: &Picture, drawn: &Picture) -> f64 {
+    let (truth, drawn) = (silhouette(truth), silhouette(drawn));
+    let close = truth.iter().filter(|pixel| drawn.iter().any(|other| pixel.distance_squared(*other) <= 4));
+    close.count() as f64 / truth.len() as f64
 }
 
 /// The rows for speed and for memory, which come from one run.
@@ -92,8 +102,7 @@ static AGAINST_STATIC: LazyLock<[Row; 2]> = LazyLock::new(|| {
     let terrain = ours.spawn(parts);
 
     let (truth, drawn) = (chunks.picture(chunks_camera), ours.picture(camera));
-    let close = silhouette(&truth).zip(silhouette(&drawn)).filter(|(a, b)| a.abs_diff(*b) <= 2).count() as f64
-        / f64::from(HD.x);
+    let close = silhouette_match(&truth, &drawn);
     assert!(
         close >= 0.99 && (0.2..0.9).contains(&truth.coverage()),
         "{close} of the silhouette is within 2 pixels; {truth:?}"

@@ -2,6 +2,7 @@
 
 use bevy::{
     app::PluginGroupBuilder,
+    asset::UnapprovedPathMode,
     log::{Level, LogPlugin},
     prelude::*,
     render::{
@@ -19,6 +20,8 @@ pub fn assets() -> AssetPlugin {
     AssetPlugin {
         file_path: concat!(env!("CARGO_MANIFEST_DIR"), "/assets").into(),
         watch_for_changes_override: Some(cfg!(feature = "hot_reload")),
+        // A file named on the command line may lie anywhere.
+        unapproved_path_mode: UnapprovedPathMode::Allow,
         ..default()
     }
 }

@@ -5,7 +5,12 @@ use bevy::{
     camera::{RenderTarget, ScalingMode},
     prelude::*,
 };
-use bevy_relief::{normal_mapped::MapProjection, prelude::*, tangent::Bricks, terrain::TerrainViewer};
+use bevy_relief::{
+    normal_mapped::MapProjection,
+    prelude::*,
+    tangent::Bricks,
+    terrain::{BrushEffect, TerrainViewer},
+};
 
 use crate::{
     Screen,
@@ -62,6 +67,9 @@ fn populate(
 ) -> Result {
     let Some(start) = editor.query().ground(Vec2::ZERO) else { return Ok(()) };
     editor.clear(start.terrain)?;
+    // A green that keeps a little of the hillside's slope, so that the balls roll.
+    let green = Brush::new(BrushEffect::Flatten, start.position, 60.0).with_hardness(0.4).with_strength(0.9);
+    editor.apply(start.terrain, &green)?;
     let terrain = editor.query();
     let standing = |x, z, height: f32| {
         let turn = Quat::from_rotation_y(HEADING);
@@ -107,7 +115,7 @@ fn populate(
             .id()
     };
     build("Pillar", Cuboid::new(1.6, 6.0, 1.6), standing(7.0, -11.0, 1.5));
-    let wall = build("Wall", Cuboid::new(7.0, 7.0, 0.6), standing(-7.0, -16.0, 1.8));
+    let wall = build("Wall", Cuboid::new(7.0, 7.0, 0.6), standing(-7.0, -16.0, 2.2));
 
     let image = images.reserve_handle();
     let screen = plain.add(StandardMaterial { base_color_texture: Some(image.clone()), unlit: true, ..default() });

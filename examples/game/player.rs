@@ -124,5 +124,5 @@ fn keep_score(
     let in_crater =
         |ball: &Transform| player.craters.iter().any(|crater| crater.distance(ball.translation.xz()) < CRATER_RADIUS);
     let trapped = balls.iter().filter(|(ball, velocity)| in_crater(ball) && velocity.length() < 0.5).count();
-    help.news = format!("Trapped {trapped} of {} balls with {} craters", balls.count(), player.craters.len());
+    help.news = format!("Balls trapped: {trapped} of {}   Craters dug: {}", balls.count(), player.craters.len());
 }

@@ -47,9 +47,9 @@ impl EntityList {
         let listed = all.iter(world).filter(|&(entity, is_child, ..)| {
             if search.is_empty() { !is_child } else { label(world, entity).to_lowercase().contains(&search) }
         });
-        // What is named or placed in the world is most likely the game's own.
+        // What is placed in the world, or at least named, is most likely the game's own.
         let mut roots: Vec<_> =
-            listed.map(|(entity, _, named, placed)| (!named && !placed, entity.index(), entity)).collect();
+            listed.map(|(entity, _, named, placed)| (!placed, !named, entity.index(), entity)).collect();
         roots.sort_unstable();
 
         self.open.retain(|&entity| world.get_entity(entity).is_ok());
@@ -80,8 +80,11 @@ impl EntityList {
             area = area.vertical_scroll_offset(row.saturating_sub(3) as f32 * (height + ui.spacing().item_spacing.y));
         }
         area.show_rows(ui, height, rows.len(), |ui, in_view| {
-            for &(entity, depth) in &rows[in_view] {
-                ui.horizontal(|ui| self.row(ui, world, entity, depth, selected == Some(entity)));
+            for (place, &(entity, depth)) in rows[in_view].iter().enumerate() {
+                // Ids go by place on screen, since egui warns when one rectangle changes its id.
+                ui.scope_builder(egui::UiBuilder::new().id(egui::Id::new(("entity row", place))), |ui| {
+                    ui.horizontal(|ui| self.row(ui, world, entity, depth, selected == Some(entity)))
+                });
             }
         });
     }

@@ -70,7 +70,7 @@ fn draw<M: Component>(world: &mut World) {
     let screen = context.content_rect();
     let panel = screen.with_min_x((screen.max.x - WIDTH).max(screen.min.x));
     egui::Area::new("bevy_relief overlay".into()).fixed_pos(panel.min).fade_in(false).show(&context, |ui| {
-        ui.painter().rect_filled(panel, 0.0, ui.visuals().panel_fill.gamma_multiply(0.98));
+        ui.painter().rect_filled(panel, 0.0, ui.visuals().panel_fill);
         ui.set_clip_rect(panel);
         ui.set_min_size(panel.size());
         overlay_ui(&mut ui.new_child(egui::UiBuilder::new().max_rect(panel.shrink(8.0))), world);

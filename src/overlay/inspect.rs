@@ -6,7 +6,10 @@ use bevy::{
     asset::{ReflectAsset, ReflectHandle, UntypedHandle},
     ecs::resource::IsResource,
     prelude::*,
-    reflect::{GetTypeRegistration, NamedField, ReflectRef, TypeData, TypeInfo, TypeRegistration, TypeRegistry, Typed},
+    reflect::{
+        GetTypeRegistration, NamedField, ReflectMut, ReflectRef, TypeData, TypeInfo, TypeRegistration, TypeRegistry,
+        Typed,
+    },
 };
 use bevy_egui::egui::{self, Ui};
 use bevy_inspector_egui::{
@@ -18,7 +21,7 @@ use bevy_inspector_egui::{
 use super::entities::label;
 
 /// Components that Bevy works out from others. They are listed apart, since editing them is no use.
-const COMPUTED: [&str; 12] = [
+const COMPUTED: [&str; 14] = [
     "Aabb",
     "Cascades",
     "Children",
@@ -27,9 +30,11 @@ const COMPUTED: [&str; 12] = [
     "Frustum",
     "GlobalTransform",
     "InheritedVisibility",
+    "PickingInteraction",
     "Sync",
     "TransformTreeChanged",
     "ViewVisibility",
+    "VisibilityClass",
     "Visible",
 ];
 
@@ -62,9 +67,8 @@ impl Inspector {
     pub fn entity(&self, ui: &mut Ui, world: &mut World, entity: Entity) {
         let registry = self.registry.read();
         ui.strong(label(world, entity));
-        let (computed, authored): (Vec<_>, Vec<_>) = components(world, entity, &registry).partition(|(name, ..)| {
-            COMPUTED.iter().any(|part| name.contains(part)) || name.starts_with("VisibilityClass")
-        });
+        let (computed, authored): (Vec<_>, Vec<_>) = components(world, entity, &registry)
+            .partition(|(name, ..)| COMPUTED.iter().any(|part| name.contains(part)));
         for component in authored {
             edit_component(ui, world, &registry, entity, component);
         }
@@ -167,11 +171,33 @@ fn edit_asset(ui: &mut Ui, world: &mut World, registry: &TypeRegistry, handle: U
 /// Returns whether the value changed. A NaN or an infinity that is typed in is taken back.
 fn edit(ui: &mut Ui, registry: &TypeRegistry, value: &mut dyn Reflect) -> bool {
     let (before, unusable_before) = (value.reflect_clone().ok(), unusable_numbers(value));
-    let changed = widgets(registry, &mut default()).ui_for_reflect(value.as_partial_reflect_mut(), ui);
+    let changed = edit_in_parts(ui, registry, value.as_partial_reflect_mut());
     match before {
         Some(before) if changed && unusable_numbers(value) > unusable_before => value.set(before).is_err(),
         _ => changed,
     }
+}
+
+/// Folds the parts of an extended material and of a terrain's layers. Nested in one grid, they
+/// would be too wide for the panel.
+fn edit_in_parts(ui: &mut Ui, registry: &TypeRegistry, value: &mut dyn PartialReflect) -> bool {
+    let mut changed = false;
+    let mut fold = |name: &str, part: Option<&mut dyn PartialReflect>| {
+        ui.collapsing(name, |ui| changed |= part.is_some_and(|part| edit_in_parts(ui, registry, part)));
+    };
+    let kind = value.reflect_short_type_path();
+    let is_wide = kind.starts_with("ExtendedMaterial<") || kind == "TerrainLayers";
+    match value.reflect_mut() {
+        ReflectMut::Struct(fields) if is_wide => {
+            for index in 0..fields.field_len() {
+                let name = fields.name_at(index).unwrap_or_default().to_owned();
+                fold(&name, fields.field_at_mut(index));
+            }
+        }
+        ReflectMut::List(list) => (0..list.len()).for_each(|index| fold(&index.to_string(), list.get_mut(index))),
+        _ => return widgets(registry, &mut default()).ui_for_reflect(value, ui),
+    }
+    changed
 }
 
 fn unusable_numbers(value: &dyn PartialReflect) -> usize {

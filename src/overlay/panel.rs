@@ -56,7 +56,7 @@ impl Panel {
 
         ui.visuals_mut().override_text_color = ui.visuals().dark_mode.then_some(egui::Color32::from_gray(215));
         ui.horizontal_wrapped(|ui| {
-            ui.spacing_mut().item_spacing.x = 2.0;
+            ui.spacing_mut().item_spacing.x = 0.0;
             let mut tab = |tab, name| ui.selectable_value(&mut self.tab, tab, name);
             tab(Tab::Entities, "Entities");
             tab(Tab::Resources, "Resources");

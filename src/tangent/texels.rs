@@ -105,13 +105,11 @@ impl<'a> Texels<'a> {
         if normal.z > -0.5 { normal.normalize_or(Vec3::Z) } else { super::math::complete_normal(normal.xy()) }
     }
 
-    #[cfg(any(feature = "terrain", feature = "normal_mapped", feature = "sphere"))]
     pub fn into_owned(self) -> Texels<'static> {
         Texels { bytes: self.bytes.into_owned().into(), ..self }
     }
 
     /// The linear colour and alpha at a texel. Integers of 16 bits come from sRGB files too.
-    #[cfg(any(feature = "terrain", feature = "normal_mapped", feature = "sphere"))]
     pub fn color(&self, at: UVec2) -> Vec4 {
         let texel = self.get(at);
         // Bevy loads 16-bit grey and alpha as two channels.
@@ -124,7 +122,6 @@ impl<'a> Texels<'a> {
     }
 
     /// The value between texels, with the edges clamped.
-    #[cfg(feature = "terrain")]
     pub fn bilinear(&self, uv: Vec2) -> Vec4 {
         let point = (uv * self.size.as_vec2() - 0.5).max(Vec2::ZERO);
         let get = |x, y| self.get((point.as_uvec2() + uvec2(x, y)).min(self.size - 1));

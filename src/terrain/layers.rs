@@ -97,10 +97,12 @@ pub struct Band {
 }
 
 impl Band {
+    /// Past any height, yet short enough to read in an inspector.
+    const FAR: f32 = 1e9;
     /// Every value.
-    pub const ALL: Self = Self::above(f32::MIN, 1.0);
+    pub const ALL: Self = Self::above(-Self::FAR, 1.0);
     /// No value, for a layer that is only painted.
-    pub const NONE: Self = Self::above(f32::MAX, 1.0);
+    pub const NONE: Self = Self::above(Self::FAR, 1.0);
 
     /// From `start` to `end`.
     pub const fn between(start: f32, end: f32, fade: f32) -> Self {
@@ -109,12 +111,12 @@ impl Band {
 
     /// From `start` up.
     pub const fn above(start: f32, fade: f32) -> Self {
-        Self::between(start, f32::MAX, fade)
+        Self::between(start, Self::FAR, fade)
     }
 
     /// Up to `end`.
     pub const fn below(end: f32, fade: f32) -> Self {
-        Self::between(f32::MIN, end, fade)
+        Self::between(-Self::FAR, end, fade)
     }
 
     /// The start, the end and one over the fade, all finite.

@@ -17,7 +17,6 @@ use std::{
 
 use bevy::{
     app::Plugins,
-    asset::UnapprovedPathMode,
     camera::{RenderTarget, ScalingMode, ShadowLodOrigin},
     ecs::system::RunSystemOnce,
     log::LogPlugin,
@@ -110,11 +109,7 @@ impl Rig {
 
     pub fn bevy(settings: WgpuSettings) -> bevy::app::PluginGroupBuilder {
         log::capture();
-        let assets = AssetPlugin { unapproved_path_mode: UnapprovedPathMode::Allow, ..headless::assets() };
-        headless::plugins(settings)
-            .set(assets)
-            .disable::<LogPlugin>()
-            .disable::<bevy::app::TerminalCtrlCHandlerPlugin>()
+        headless::plugins(settings).disable::<LogPlugin>().disable::<bevy::app::TerminalCtrlCHandlerPlugin>()
     }
 
     pub fn start(mut app: App) -> Self {
