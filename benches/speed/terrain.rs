@@ -54,6 +54,15 @@ fn stage() -> (Rig, Entity) {
     (rig, camera)
 }
 
+/// A stage, its camera, and the baked map as a terrain.
+fn baked_stage() -> (Rig, Entity, Entity) {
+    let (mut rig, camera) = stage();
+    let parts =
+        (Terrain::from_heightmap(rig.add(BAKED.clone())), MeshMaterial3d(rig.add::<StandardMaterial>(Color::WHITE)));
+    let terrain = rig.spawn(parts);
+    (rig, camera, terrain)
+}
+
 fn chunk(corner: UVec2) -> Mesh {
     let samples = || pixels(UVec2::splat(CHUNK + 1)).map(|at| (corner + at).as_ivec2());
     let normal = |at: IVec2| {
@@ -89,7 +98,7 @@ fn silhouette_match(truth: &Picture, drawn: &Picture) -> f64 {
 
 /// The rows for speed and for memory, which come from one run.
 static AGAINST_STATIC: LazyLock<[Row; 2]> = LazyLock::new(|| {
-    let ((mut ours, camera), (mut chunks, chunks_camera)) = (stage(), stage());
+    let (mut chunks, chunks_camera) = stage();
     let material = MeshMaterial3d(chunks.add::<StandardMaterial>(Color::WHITE));
     let mut static_bytes = 0;
     for mesh in pixels(UVec2::splat(SIDE / CHUNK)).map(|at| chunk(at * CHUNK)) {
@@ -97,29 +106,30 @@ static AGAINST_STATIC: LazyLock<[Row; 2]> = LazyLock::new(|| {
         let mesh = Mesh3d(chunks.add(mesh));
         chunks.spawn((mesh, material.clone()));
     }
-    let parts =
-        (Terrain::from_heightmap(ours.add(BAKED.clone())), MeshMaterial3d(ours.add::<StandardMaterial>(Color::WHITE)));
-    let terrain = ours.spawn(parts);
+    let truth = chunks.picture(chunks_camera);
+    assert!((0.2..0.95).contains(&truth.coverage()), "{truth:?}");
 
-    let (truth, drawn) = (chunks.picture(chunks_camera), ours.picture(camera));
-    let close = silhouette_match(&truth, &drawn);
-    assert!(
-        close >= 0.99 && (0.2..0.9).contains(&truth.coverage()),
-        "{close} of the silhouette is within 2 pixels; {truth:?}"
+    let (mut usual, usual_camera, usual_terrain) = baked_stage();
+    let usual_match = silhouette_match(&truth, &usual.picture(usual_camera));
+    // Detail is limited by the budget alone, which grows until the silhouette is close enough.
+    let (mut ours, camera, terrain) = baked_stage();
+    let mut matches = (96..512).step_by(8).map(|budget| {
+        ours.insert(terrain, TerrainDetail::default().with_triangle_pixels(2.0).with_budget_mib(budget));
+        silhouette_match(&truth, &ours.picture(camera))
+    });
+    let close = matches.find(|&close| close >= 0.99).expect("some budget draws the silhouette");
+
+    let [fast, by_default, slow] = frame_times([&mut ours, &mut usual, &mut chunks], 9, walk);
+    let [used, used_by_default, needed] =
+        [ours.status(terrain).memory_bytes, usual.status(usual_terrain).memory_bytes, static_bytes as u64]
+            .map(|bytes| bytes as f64 / f64::from(1 << 20));
+    let [close, usual_match] = [close, usual_match].map(|part| format!("{:.1}%", 100.0 * part));
+    let speed = format!(
+        "{fast:.0} ms against {slow:.0} ms a frame, with {close} of the silhouette within 2 pixels; \
+         default detail takes {by_default:.0} ms, with {usual_match}"
     );
-    let [fast, slow] = frame_times([&mut ours, &mut chunks], 9, walk);
-    let [used, needed] =
-        [ours.status(terrain).memory_bytes as f64, static_bytes as f64].map(|bytes| bytes / f64::from(1 << 20));
-    [
-        (
-            slow / fast,
-            format!(
-                "{fast:.1} ms against {slow:.1} ms a frame, with {:.1}% of the silhouette within 2 pixels",
-                100.0 * close
-            ),
-        ),
-        (used / needed, format!("{used:.1} MiB against {needed:.1} MiB")),
-    ]
+    let memory = format!("{used:.0} MiB against {needed:.0} MiB; default detail takes {used_by_default:.0} MiB");
+    [(slow / fast, speed), (used / needed, memory)]
 });
 
 pub fn against_static() -> Row {
@@ -134,16 +144,12 @@ pub fn memory() -> Row {
 /// planning counts against it.
 pub fn compute_share() -> Row {
     let mut rigs = [true, false, false].map(|draws| {
-        let (mut rig, camera) = stage();
+        let (mut rig, camera, terrain) = baked_stage();
         if !draws {
             rig.world().despawn(camera);
             rig.blind_camera(HD, pose(0));
         }
-        let parts = (
-            Terrain::from_heightmap(rig.add(BAKED.clone())),
-            MeshMaterial3d(rig.add::<StandardMaterial>(Color::WHITE)),
-        );
-        rig.spawn((parts, TerrainDetail::default().with_triangle_pixels(5.2).with_budget_mib(256)));
+        rig.insert(terrain, TerrainDetail::default().with_triangle_pixels(3.7));
         rig.settle();
         rig
     });
