@@ -168,7 +168,7 @@ pub fn hundredfold_area() -> Row {
         rig.settle();
         rig
     });
-    let [small, large] = frame_times(rigs.each_mut(), 15, walk);
+    let [small, large] = frame_times(rigs.each_mut(), 41, walk);
     (large / small, format!("{large:.1} ms a frame at 41 km against {small:.1} ms at 4.1 km"))
 }
 
