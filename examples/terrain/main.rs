@@ -175,16 +175,16 @@ fn build_scene(
                 (landscape, LAKE_VIEW.0, LAKE_VIEW.1, 9000.0)
             }
         };
-        commands.entity(terrain).insert((
-            source,
-            quality.detail(),
-            common::ground::layers(&mut outdoors.images, quality),
-        ));
+        commands.entity(terrain).insert((source, quality.detail()));
         let projection = PerspectiveProjection { far: 100.0 * reach, near: (reach / 1e4).min(0.1), ..default() };
         commands.entity(camera).insert((flags.view_from(eye, target), Projection::from(projection)));
         if arguments.view.is_none() {
             commands.spawn((Scenery, outdoors.sun(quality, reach)));
             commands.entity(camera).insert(outdoors.air(quality, reach));
+            commands.entity(terrain).insert(common::ground::layers(&mut outdoors.images, quality));
+        } else {
+            // With no normal maps, the view shows the heights' own normals.
+            commands.entity(terrain).insert(TerrainLayers::new([TerrainLayer::default()]));
         }
         reach
     };
