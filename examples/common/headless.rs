@@ -19,7 +19,7 @@ use bevy::{
 pub fn assets() -> AssetPlugin {
     AssetPlugin {
         file_path: concat!(env!("CARGO_MANIFEST_DIR"), "/assets").into(),
-        watch_for_changes_override: Some(cfg!(feature = "hot_reload")),
+        watch_for_changes_override: Some(false),
         // A file named on the command line may lie anywhere.
         unapproved_path_mode: UnapprovedPathMode::Allow,
         ..default()

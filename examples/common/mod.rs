@@ -39,6 +39,9 @@ pub struct Flags {
     /// What the camera looks at
     #[arg(long, value_name = "X,Y,Z", allow_hyphen_values = true, value_parser = point)]
     pub look_at: Option<Vec3>,
+    /// Reload shaders and assets when they are saved
+    #[arg(long)]
+    pub hot_reload: bool,
 }
 
 impl Flags {
@@ -128,8 +131,9 @@ pub fn app(name: &str, flags: &mut Flags, keys: &str) -> App {
         return app;
     }
     let window = Window { title: format!("bevy_relief: {name}"), resolution: flags.size.into(), ..default() };
-    let plugins =
-        DefaultPlugins.set(WindowPlugin { primary_window: Some(window), ..default() }).set(headless::assets());
+    let watches = flags.hot_reload || cfg!(feature = "hot_reload");
+    let assets = AssetPlugin { watch_for_changes_override: Some(watches), ..headless::assets() };
+    let plugins = DefaultPlugins.set(WindowPlugin { primary_window: Some(window), ..default() }).set(assets);
     app.add_plugins((plugins, ReliefPlugins, RenderDiagnosticsPlugin, FreeCameraPlugin, PanOrbitCameraPlugin))
         .add_systems(Startup, spawn_help)
         .add_systems(Update, show_help)
