@@ -174,7 +174,9 @@ pub fn tenfold_board() -> Row {
 
 pub fn tenfold_pattern() -> Row {
     tenfold(2048, |side| {
-        let text = classic::soup(UVec2::splat(side), 76).unwrap().to_rle();
+        // The soup stays alive, or reading would reuse its memory unseen.
+        let soup = classic::soup(UVec2::splat(side), 76).unwrap();
+        let text = soup.to_rle();
         seconds_and_mebibytes(|| assert_eq!(text.parse::<Pattern>().unwrap().size(), UVec2::splat(side)))
     })
 }
