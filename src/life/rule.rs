@@ -109,7 +109,8 @@ fn respell(name: &str) -> Result<String, String> {
             _ => index,
         };
         let digits = part.strip_prefix(if field == 2 { ['c', 'g'] } else { ['s', 'b'] }).unwrap_or(part);
-        let well_formed = digits.is_empty() || digits.starts_with(|first: char| first.is_ascii_digit());
+        let well_formed =
+            digits.chars().next().is_none_or(|first| first.is_ascii_digit()) && !digits.contains(['v', 'h']);
         let fresh = fields.get_mut(field).is_some_and(|slot| slot.replace(digits).is_none());
         if !well_formed || !fresh || (parts.len() == 1 && !lettered) {
             return Err("it is no B/S, Generations, non-totalistic or MAP rule, such as B3/S23".into());

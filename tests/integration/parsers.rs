@@ -87,6 +87,21 @@ fn a_mangled_heightmap_is_refused_or_has_usable_heights() {
 }
 
 #[test]
+fn a_neighbourhood_letter_within_a_rule_is_refused() {
+    assert!(Life::empty(9, 9).set_rule("s34Hb").is_err());
+}
+
+#[test]
+fn a_tiff_with_an_empty_list_of_sample_formats_is_refused() {
+    let (name, mut bytes, settings, ..) = every_format().into_iter().find(|(name, ..)| name.ends_with(".tif")).unwrap();
+    // Tag 339, of type SHORT; its count follows.
+    let entry = bytes.windows(4).rposition(|entry| entry == [0x53, 0x01, 3, 0]).unwrap();
+    bytes[entry + 4] = 0;
+    let message = Heightmap::from_bytes(name, &bytes, &settings).unwrap_err().to_string();
+    assert!(message.contains("SampleFormat"), "{message}");
+}
+
+#[test]
 fn mangled_edits_are_refused_or_usable() {
     let file = include_bytes!("../fixtures/version_1.edits");
     let mut unpacked = Vec::new();
