@@ -234,4 +234,10 @@ fn screen_derivatives_are_right_at_any_angle() {
         let found = easel.normals(material.clone()).normal(SIZE / 2);
         assert!(degrees(found, turn * vec3(-0.256, 0.512, 1.0)) < 1.5, "{found}");
     }
+    easel.shape(
+        Rectangle::default().mesh().build().scaled_by(vec3(-1.0, 1.0, 1.0)).with_inverted_winding().unwrap(),
+        default(),
+    );
+    let mirrored = easel.normals(material).normal(SIZE / 2);
+    assert!(degrees(mirrored, vec3(0.256, 0.512, 1.0)) < 1.5, "{mirrored}");
 }

@@ -65,6 +65,7 @@ fn worked_cases_in_wgsl() {
             vec3(0.96, 0.0, 0.28),
         ),
         ("t::orthonormal_frame(vec3(0.6, 0.0, 0.8), vec4(1.0, 0.0, 0.0, 1.0)).tangent", vec3(0.8, 0.0, -0.6)),
+        ("t::frame_from_tangent(vec3(0.0, 0.0, 1.0), vec4(1.0, 0.0, 0.0, -1.0)).bitangent", Vec3::NEG_Y),
         ("t::sphere_frame(vec3(0.0, 0.6, 0.8)).tangent", Vec3::X),
         ("t::sphere_frame(vec3(0.0, 0.6, 0.8)).bitangent", vec3(0.0, 0.8, -0.6)),
         ("t::sphere_frame(vec3(0.0, 1.0, 0.0)).tangent", Vec3::X),

@@ -17,9 +17,9 @@ use bevy_relief::{
 use super::{SIZE, image_from};
 use crate::rig::{FRAME, Rig, degrees, looking, mean_and_worst, pixels};
 
-/// Smooth, and averaging to flat, so that a wrongly chosen mipmap shows.
+/// Smooth, and averaging to flat, so that a wrongly chosen mipmap shows. The phases show a mirrored UV.
 fn waves(uv: Vec2) -> Vec3 {
-    vec3(0.5 * (TAU * uv.x).cos(), 0.4 * (TAU * uv.y + 1.0).sin(), 1.0).normalize()
+    vec3(0.5 * (TAU * uv.x + 0.7).cos(), 0.4 * (TAU * uv.y + 1.0).sin(), 1.0).normalize()
 }
 
 fn uv_of(direction: Vec3) -> Vec2 {
