@@ -129,7 +129,7 @@ fn batch<'a>(cut: &Cut, allocator: &'a MeshAllocator, limits: &WgpuLimits) -> Op
     for &(mesh, mut patch) in &cut.patches {
         let vertices = MeshData::locate(&allocator.mesh_vertex_slice(&mesh)?, VERTEX_BYTES, limits)?;
         let indices = MeshData::locate(&allocator.mesh_index_slice(&mesh)?, 2, limits)?;
-        (patch.vertex_offset, patch.index_offset) = (vertices.byte_offset / 8, indices.byte_offset / 4);
+        (patch.vertex_offset, patch.index_offset) = (vertices.byte_offset / 4, indices.byte_offset / 4);
         let batch = Batch { vertices: vertices.binding(), indices: indices.binding(), patches: Vec::new() };
         batches.entry((vertices.window, indices.window)).or_insert(batch).patches.push(patch);
     }

@@ -12,9 +12,7 @@ const CELLS: u32 = 32u;
 const SIDE: u32 = CELLS + 1u;
 const VERTICES: u32 = SIDE * SIDE;
 const THREADS: u32 = 128u;
-const CELLS_PER_THREAD: u32 = CELLS * CELLS / THREADS;
-// Position, normal, two UVs and tangent, stored two floats at a time.
-const PAIRS_PER_VERTEX: u32 = 7u;
+const WORDS_PER_VERTEX: u32 = 14u;
 // The part of a level over which a vertex stays put before it starts to slide.
 const REST: f32 = 0.5;
 // The UVs of an endless terrain grow by 1 over this many cells.
@@ -37,7 +35,7 @@ struct Viewer {
     spacing_per_distance: f32,
 }
 
-// See `Leaf` in lod/tree.rs. Offsets count elements of `vertices` and `indices`.
+// See `Leaf` in lod/tree.rs. Offsets are in words.
 struct Job {
     side_floors: vec4f,
     first_sample: vec2i,
@@ -53,7 +51,7 @@ struct Job {
 @group(0) @binding(1) var<uniform> settings: Settings;
 @group(0) @binding(2) var<storage, read> viewers: array<Viewer>;
 @group(0) @binding(3) var<storage, read> jobs: array<Job>;
-@group(0) @binding(4) var<storage, read_write> vertices: array<vec2f>;
+@group(0) @binding(4) var<storage, read_write> vertices: array<f32>;
 @group(0) @binding(5) var<storage, read_write> indices: array<u32>;
 @group(0) @binding(6) var<storage, read_write> triangle_count: atomic<u32>;
 
@@ -181,14 +179,23 @@ fn uv_of(point: vec3f) -> vec2f {
 }
 
 fn store_vertex(index: u32, point: vec3f, normal: vec3f, level: f32) {
-    let at = job.vertex_offset + index * PAIRS_PER_VERTEX;
-    vertices[at] = vec2(point.x * header.cell_size.x, point.y);
-    vertices[at + 1u] = vec2(point.z * header.cell_size.y, normal.x);
-    vertices[at + 2u] = normal.yz;
-    vertices[at + 3u] = uv_of(point);
-    vertices[at + 4u] = vec2(coarseness(level), level);
-    vertices[at + 5u] = normalize(vec2(max(normal.y, 1e-6), -normal.x));
-    vertices[at + 6u] = vec2(0.0, 1.0);
+    let at = job.vertex_offset + index * WORDS_PER_VERTEX;
+    let uv = uv_of(point);
+    let tangent = normalize(vec2(max(normal.y, 1e-6), -normal.x));
+    vertices[at] = point.x * header.cell_size.x;
+    vertices[at + 1u] = point.y;
+    vertices[at + 2u] = point.z * header.cell_size.y;
+    vertices[at + 3u] = normal.x;
+    vertices[at + 4u] = normal.y;
+    vertices[at + 5u] = normal.z;
+    vertices[at + 6u] = uv.x;
+    vertices[at + 7u] = uv.y;
+    vertices[at + 8u] = coarseness(level);
+    vertices[at + 9u] = level;
+    vertices[at + 10u] = tangent.x;
+    vertices[at + 11u] = tangent.y;
+    vertices[at + 12u] = 0.0;
+    vertices[at + 13u] = 1.0;
 }
 
 // Writes a vertex, unless it has merged into another. Returns its entry for `stand_ins`.
@@ -242,24 +249,18 @@ fn triangle(a: u32, b: u32, c: u32) -> vec3u {
     return select(vec3(a, b, c) & vec3(INDEX_MASK), vec3(0u), dropped);
 }
 
-// Stores a run of cells down a column, each reusing two corners of the last. Returns how many
-// triangles are drawn.
-fn store_cells(start: vec2u) -> u32 {
-    var north = vec2(survivor(index_of(start)), survivor(index_of(start) + 1u));
-    var drawn = 0u;
-    for (var row = start.y; row < start.y + CELLS_PER_THREAD; row++) {
-        let below = index_of(vec2(start.x, row + 1u));
-        let south = vec2(survivor(below), survivor(below + 1u));
-        let first = triangle(north.x, south.x, north.y);
-        let second = triangle(north.y, south.x, south.y);
-        let at = job.index_offset + (row * CELLS + start.x) * 3u;
-        indices[at] = first.x | (first.y << 16u);
-        indices[at + 1u] = first.z | (second.x << 16u);
-        indices[at + 2u] = second.y | (second.z << 16u);
-        drawn += u32(first.x != first.y) + u32(second.x != second.y);
-        north = south;
-    }
-    return drawn;
+// Returns how many of the cell's two triangles are drawn.
+fn store_cell(cell: u32) -> u32 {
+    let corner = index_of(vec2(cell % CELLS, cell / CELLS));
+    let north_east = survivor(corner + 1u);
+    let south_west = survivor(corner + SIDE);
+    let first = triangle(survivor(corner), south_west, north_east);
+    let second = triangle(north_east, south_west, survivor(corner + SIDE + 1u));
+    let at = job.index_offset + cell * 3u;
+    indices[at] = first.x | (first.y << 16u);
+    indices[at + 1u] = first.z | (second.x << 16u);
+    indices[at + 2u] = second.y | (second.z << 16u);
+    return u32(first.x != first.y) + u32(second.x != second.y);
 }
 
 @compute @workgroup_size(THREADS)
@@ -295,7 +296,11 @@ fn subdivide(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_inde
     }
     workgroupBarrier();
 
-    atomicAdd(&patch_triangles, store_cells(vec2(thread % CELLS, thread / CELLS * CELLS_PER_THREAD)));
+    var drawn = 0u;
+    for (var cell = thread; cell < CELLS * CELLS; cell += THREADS) {
+        drawn += store_cell(cell);
+    }
+    atomicAdd(&patch_triangles, drawn);
     workgroupBarrier();
     if thread == 0u {
         atomicAdd(&triangle_count, atomicLoad(&patch_triangles));
