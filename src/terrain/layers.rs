@@ -4,7 +4,7 @@ use bevy::{math::DVec3, prelude::*};
 
 use super::{
     Terrain,
-    field::{Cell, Field},
+    field::{Cell, Field, MAX_HEIGHT},
     pattern,
 };
 use crate::{
@@ -97,12 +97,10 @@ pub struct Band {
 }
 
 impl Band {
-    /// Past any height, yet short enough to read in an inspector.
-    const FAR: f32 = 1e9;
     /// Every value.
-    pub const ALL: Self = Self::above(-Self::FAR, 1.0);
+    pub const ALL: Self = Self::above(-MAX_HEIGHT, 1.0);
     /// No value, for a layer that is only painted.
-    pub const NONE: Self = Self::above(Self::FAR, 1.0);
+    pub const NONE: Self = Self::above(MAX_HEIGHT, 1.0);
 
     /// From `start` to `end`.
     pub const fn between(start: f32, end: f32, fade: f32) -> Self {
@@ -111,12 +109,12 @@ impl Band {
 
     /// From `start` up.
     pub const fn above(start: f32, fade: f32) -> Self {
-        Self::between(start, Self::FAR, fade)
+        Self::between(start, MAX_HEIGHT, fade)
     }
 
     /// Up to `end`.
     pub const fn below(end: f32, fade: f32) -> Self {
-        Self::between(-Self::FAR, end, fade)
+        Self::between(-MAX_HEIGHT, end, fade)
     }
 
     /// The start, the end and one over the fade, all finite.
