@@ -15,6 +15,7 @@ mod files;
 mod gpu;
 #[cfg(feature = "life")]
 pub mod life;
+mod maps;
 #[cfg(feature = "mesh_debug")]
 pub mod mesh_debug;
 #[cfg(feature = "normal_mapped")]

@@ -1,15 +1,11 @@
-//! The capability check, device loss, and the steps that every compute pass takes.
-
-use std::sync::{
-    Arc, Mutex,
-    atomic::{AtomicU32, Ordering},
-};
+//! The capability check, and the steps that every compute pass takes.
 
 use bevy::{
     core_pipeline::schedule::camera_driver,
+    platform::collections::HashMap,
     prelude::*,
     render::{
-        RenderApp, RenderStartup,
+        Render, RenderApp, RenderStartup, RenderSystems,
         diagnostic::RecordDiagnostics,
         render_resource::*,
         renderer::{RenderAdapter, RenderContext, RenderDevice, RenderGraph, RenderGraphSystems},
@@ -17,23 +13,19 @@ use bevy::{
     shader::ShaderDefVal,
 };
 
-use super::GpuVertexSystems;
+use super::{
+    GpuVertexSystems, losses,
+    recycler::{self, Recycler},
+};
 
 /// Present when compute shaders can run.
-#[derive(Resource, Clone)]
-pub(crate) struct ComputeDevice {
-    starts: Arc<AtomicU32>,
-}
-
-impl ComputeDevice {
-    /// How often the device has been replaced. Whatever lived only on the GPU is gone each time.
-    pub fn losses(&self) -> u32 {
-        self.starts.load(Ordering::Relaxed).saturating_sub(1)
-    }
-}
+#[derive(Resource)]
+pub(crate) struct ComputeDevice;
 
 /// Whether `feature` can run; says once why not. Call it from `Plugin::finish`.
-/// Where it can, both worlds have a [`ComputeDevice`] afterwards.
+///
+/// Where it can, the main world has a [`ComputeDevice`] and counts lost devices afterwards, and
+/// the render world has a [`Recycler`].
 pub(crate) fn require_compute(app: &mut App, feature: &str) -> bool {
     if !super::has_renderer(app) {
         return false;
@@ -48,53 +40,71 @@ pub(crate) fn require_compute(app: &mut App, feature: &str) -> bool {
         return false;
     }
     if !app.world().contains_resource::<ComputeDevice>() {
-        let device = ComputeDevice { starts: default() };
-        let count_start = |device: Res<ComputeDevice>| {
-            device.starts.fetch_add(1, Ordering::Relaxed);
-        };
-        app.insert_resource(device.clone())
+        losses::count_losses(app);
+        app.insert_resource(ComputeDevice)
             .sub_app_mut(RenderApp)
-            .insert_resource(device)
-            .add_systems(RenderStartup, count_start)
+            .add_systems(RenderStartup, recycler::start)
+            .add_systems(Render, recycler::end_frame.in_set(RenderSystems::Cleanup))
             .configure_sets(RenderGraph, GpuVertexSystems.in_set(RenderGraphSystems::Render).before(camera_driver));
     }
     true
 }
 
-/// One compute entry point and the layout of its only bind group.
+/// One compute entry point and the layout of its only bind group. It compiles when first asked for.
 pub(crate) struct Kernel {
     layout: BindGroupLayoutDescriptor,
-    pipeline: CachedComputePipelineId,
-    last_good: Mutex<Option<ComputePipeline>>,
+    variants: Variants<ComputePipeline, ByDefines>,
+    last_good: HashMap<CachedComputePipelineId, ComputePipeline>,
+}
+
+struct ByDefines;
+
+#[derive(Clone, PartialEq, Eq, Hash, SpecializerKey)]
+struct Defines(Vec<ShaderDefVal>);
+
+impl Specializer<ComputePipeline> for ByDefines {
+    type Key = Defines;
+
+    fn specialize(&self, key: Defines, descriptor: &mut ComputePipelineDescriptor) -> Result<Defines> {
+        descriptor.shader_defs.clone_from(&key.0);
+        Ok(key)
+    }
 }
 
 impl Kernel {
-    pub fn new(
-        cache: &PipelineCache,
-        shader: Handle<Shader>,
-        entry_point: &'static str,
-        bindings: &[BindGroupLayoutEntry],
-        shader_defs: Vec<ShaderDefVal>,
-    ) -> Self {
+    pub fn new(shader: Handle<Shader>, entry_point: &'static str, bindings: &[BindGroupLayoutEntry]) -> Self {
         let layout = BindGroupLayoutDescriptor::new(entry_point, bindings);
-        let pipeline = cache.queue_compute_pipeline(ComputePipelineDescriptor {
+        let descriptor = ComputePipelineDescriptor {
             label: Some(entry_point.into()),
             layout: vec![layout.clone()],
             shader,
-            shader_defs,
             entry_point: Some(entry_point.into()),
             ..default()
-        });
-        Self { layout, pipeline, last_good: default() }
+        };
+        Self { layout, variants: Variants::new(ByDefines, descriptor), last_good: default() }
     }
 
     /// The kernel as it last compiled, so that a reloaded shader with an error stops nothing.
-    pub fn ready(&self, cache: &PipelineCache) -> Option<ReadyKernel> {
-        let mut last_good = self.last_good.lock().ok()?;
-        if let Some(pipeline) = cache.get_compute_pipeline(self.pipeline) {
-            *last_good = Some(pipeline.clone());
+    pub fn ready(&mut self, cache: &PipelineCache, recycler: &Recycler) -> Option<ReadyKernel> {
+        self.ready_with(cache, recycler, Vec::new())
+    }
+
+    /// The same, compiled with these defines.
+    pub fn ready_with(
+        &mut self,
+        cache: &PipelineCache,
+        recycler: &Recycler,
+        defines: Vec<ShaderDefVal>,
+    ) -> Option<ReadyKernel> {
+        let id = self.variants.specialize(cache, Defines(defines)).ok()?;
+        if let Some(pipeline) = cache.get_compute_pipeline(id) {
+            self.last_good.insert(id, pipeline.clone());
         }
-        Some(ReadyKernel { pipeline: last_good.clone()?, layout: cache.get_bind_group_layout(&self.layout) })
+        Some(ReadyKernel {
+            pipeline: self.last_good.get(&id)?.clone(),
+            layout: cache.get_bind_group_layout(&self.layout),
+            recycler: recycler.clone(),
+        })
     }
 }
 
@@ -102,6 +112,7 @@ impl Kernel {
 pub(crate) struct ReadyKernel {
     pipeline: ComputePipeline,
     layout: BindGroupLayout,
+    pub recycler: Recycler,
 }
 
 impl ReadyKernel {
@@ -117,9 +128,8 @@ impl ReadyKernel {
         groups: UVec2,
         times: u64,
     ) {
-        let bind =
-            |bindings: &&[BindGroupEntry]| context.render_device().create_bind_group(None, &self.layout, bindings);
-        let bind_groups: Vec<_> = turns.iter().map(bind).collect();
+        let bind_groups: Vec<_> =
+            turns.iter().map(|bindings| self.recycler.bind_group(&self.layout, bindings)).collect();
         let mut pass = context.command_encoder().begin_compute_pass(&default());
         pass.set_pipeline(&self.pipeline);
         for bind_group in bind_groups.iter().cycle().take(times as usize) {
@@ -136,13 +146,4 @@ pub(crate) fn timed(context: &mut RenderContext, name: &'static str, work: impl 
     let span = recorder.time_span(context.command_encoder(), name);
     work(context);
     span.end(context.command_encoder());
-}
-
-/// A buffer that holds `values` for one dispatch, as a uniform or as storage.
-pub(crate) fn input_buffer<T: bytemuck::NoUninit>(device: &RenderDevice, values: &[T]) -> Buffer {
-    device.create_buffer_with_data(&BufferInitDescriptor {
-        label: None,
-        contents: bytemuck::cast_slice(values),
-        usage: BufferUsages::UNIFORM | BufferUsages::STORAGE | BufferUsages::COPY_SRC,
-    })
 }

@@ -1,8 +1,11 @@
 //! What the plugins' render code shares.
 
 pub(crate) mod compute;
+pub(crate) mod losses;
+pub(crate) mod mail;
 pub(crate) mod mesh_buffers;
 pub(crate) mod readback;
+pub(crate) mod recycler;
 
 use bevy::{pbr::PbrPlugin, prelude::*, render::RenderApp};
 

@@ -1,6 +1,6 @@
 //! Each frame: hands a board's requests to the GPU, and its answers to the game.
 
-use std::{collections::VecDeque, io, path::PathBuf, sync::Arc};
+use std::{collections::VecDeque, io, path::PathBuf};
 
 use bevy::{
     ecs::system::SystemParam,
@@ -12,16 +12,23 @@ use super::{
     Life, LifeCells, LifeImage, LifeLost, LifePalette, LifeSaved, LifeState, LifeStatus, LifeView, Pattern,
     board::{Board, Request},
     pace::{Clock, Throttle},
-    render::{Canvas, Inbox, Order, Outbox, Reply},
+    render::{Canvas, Order, Reply},
 };
-use crate::{files, gpu::compute::ComputeDevice, settings::within};
+use crate::{
+    files,
+    gpu::{
+        losses::DeviceLosses,
+        mail::{Inbox, Outbox},
+    },
+    settings::within,
+};
 
 /// More frames than an answer takes when the GPU keeps up.
 const MAX_UNANSWERED: u32 = 4;
 
 #[derive(Component, Default)]
 pub(super) struct Runner {
-    inbox: Arc<Inbox>,
+    inbox: Inbox<Reply>,
     /// As the GPU will have it once it has done what it was sent.
     board: Option<Board>,
     canvas: Option<Canvas>,
@@ -73,16 +80,16 @@ pub(super) fn release_board(removed: On<Remove, Life>, mut runners: Query<&mut R
 
 pub(super) fn run_boards(
     mut boards: Query<(Entity, &mut Life, (&LifeView, &LifePalette, &LifeImage), &mut Runner, &mut LifeStatus)>,
-    (state, device): (Res<State<LifeState>>, Res<ComputeDevice>),
+    (state, losses): (Res<State<LifeState>>, Res<DeviceLosses>),
     (time, real_time): (Res<Time>, Res<Time<Real>>),
-    mut outbox: ResMut<Outbox>,
+    mut outbox: ResMut<Outbox<Order>>,
     mut messages: Messages,
 ) {
     for (entity, mut life, (view, palette, image), mut runner, mut status) in &mut boards {
         let life = life.bypass_change_detection();
         let mut report = status.clone();
         runner.receive(entity, &mut report, &mut messages);
-        if std::mem::replace(&mut runner.device_losses, device.losses()) != device.losses()
+        if std::mem::replace(&mut runner.device_losses, losses.count()) != runner.device_losses
             && let Some(board) = runner.board.take()
         {
             (runner.inbox, runner.unanswered, runner.canvas) = default();
@@ -107,7 +114,7 @@ pub(super) fn run_boards(
             });
             up_to_date = requests.is_empty() && runner.canvas == canvas;
             if let Some(canvas) = canvas.filter(|_| !up_to_date) {
-                outbox.0.push(Order { inbox: Arc::downgrade(&runner.inbox), requests: requests.into(), canvas });
+                outbox.0.push(Order { reply_to: runner.inbox.address(), requests: requests.into(), canvas });
                 (runner.canvas, runner.unanswered) = (Some(canvas), runner.unanswered + 1);
             }
         }

@@ -5,7 +5,7 @@ use bevy::prelude::*;
 use super::{NormalMapped, NormalMappedState};
 use crate::{
     gpu::mark_modified,
-    tangent::prepare::{Map, MapKind, Maps, NOT_YET},
+    maps::prepare::{Map, MapKind, Maps, NOT_YET},
 };
 
 /// WebGPU allows 16 textures in a shader, and a fully equipped camera takes 10.

@@ -50,7 +50,7 @@ fn debug_color(surface: Surface) -> vec3f {
 fn shade(in: VertexOutput, surface: Surface) -> FragmentOutput {
     var input = pbr_input(in, surface);
 #ifdef DEBUG_VIEW
-    return FragmentOutput(shading::as_stored(debug_color(surface)));
+    return shading::debug_output(debug_color(surface));
 #else ifdef BLINN_PHONG
     return shading::color_output(input, blinn_phong_color(input, surface.plane));
 #else ifdef SELF_SHADOWS
@@ -73,9 +73,7 @@ fn fragment(in: VertexOutput, @builtin(front_facing) is_front: bool)
 -> FragmentOutput
 #endif
 {
-#ifdef VISIBILITY_RANGE_DITHER
-    pbr_functions::visibility_range_dither(in.position, in.visibility_range_dither);
-#endif
+    shading::discard_out_of_range(in);
 #ifdef LIT_PASS
     return shade(in, read_surface(in, is_front));
 #else
@@ -83,9 +81,7 @@ fn fragment(in: VertexOutput, @builtin(front_facing) is_front: bool)
 #ifdef NEEDS_SURFACE
     surface = read_surface(in, is_front);
 #endif
-#ifdef MAY_DISCARD
     shading::discard_transparent(settings.flags, surface.color.a, settings.alpha_cutoff);
-#endif
 #ifdef HAS_OUTPUT
     return shading::prepass_output(in, surface.normal);
 #endif

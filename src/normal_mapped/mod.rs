@@ -31,8 +31,9 @@ use bevy::{asset::embedded_asset, prelude::*, shader::load_shader_library};
 
 use crate::{
     gpu::{add_once, has_renderer},
+    maps::prepare::BindMaps,
     state::{init_plugin_state, plugin_state},
-    tangent::{TangentSpacePlugin, prepare::BindMaps},
+    tangent::TangentSpacePlugin,
 };
 
 /// Adds the [`NormalMapped`] material.

@@ -5,8 +5,8 @@ use bevy::{
     mesh::MeshVertexBufferLayoutRef,
     pbr::{MaterialPipeline, MaterialPipelineKey, StandardMaterialFlags as Flags},
     prelude::*,
-    render::render_resource::{RenderPipelineDescriptor, ShaderType, SpecializedMeshPipelineError},
-    shader::{ShaderDefVal, ShaderRef},
+    render::render_resource::{RenderPipelineDescriptor, ShaderType},
+    shader::ShaderDefVal,
 };
 
 use super::{
@@ -14,8 +14,6 @@ use super::{
     bind::{MAPS, Slot},
 };
 use crate::{settings::within, tangent::shading};
-
-const SHADER: &str = "embedded://bevy_relief/normal_mapped/material.wgsl";
 
 /// Mirrors `Settings` in `bindings.wgsl`.
 #[derive(ShaderType)]
@@ -122,6 +120,18 @@ impl From<&NormalMapped> for Variant {
 }
 
 impl Variant {
+    fn specialize(self, descriptor: &mut RenderPipelineDescriptor, layout: &MeshVertexBufferLayoutRef) {
+        if self.double_sided {
+            descriptor.primitive.cull_mode = None;
+        }
+        shading::define(descriptor, self.flags(layout.0.contains(Mesh::ATTRIBUTE_UV_0)));
+        if let Some(fragment) = &mut descriptor.fragment {
+            for ((name, _), slot) in MAPS.into_iter().zip(self.slots) {
+                fragment.shader_defs.extend(slot.map(|slot| ShaderDefVal::UInt(name.into(), slot.index.into())));
+            }
+        }
+    }
+
     fn flags(self, has_uvs: bool) -> impl Iterator<Item = (&'static str, bool)> {
         let [_, normals, heights, detail, ..] = self.slots;
         let triplanar = self.projection != MapProjection::Uv || !has_uvs;
@@ -152,17 +162,11 @@ impl Variant {
 }
 
 impl Material for NormalMapped {
-    fn fragment_shader() -> ShaderRef {
-        SHADER.into()
-    }
-
-    fn prepass_fragment_shader() -> ShaderRef {
-        SHADER.into()
-    }
-
-    fn deferred_fragment_shader() -> ShaderRef {
-        SHADER.into()
-    }
+    shading::one_shader_for_every_pass!(
+        "embedded://bevy_relief/normal_mapped/material.wgsl",
+        MaterialPipeline,
+        MaterialPipelineKey<Self>
+    );
 
     fn alpha_mode(&self) -> AlphaMode {
         self.alpha_mode
@@ -172,24 +176,5 @@ impl Material for NormalMapped {
         let Variant { blinn_phong, parallax, view, .. } = self.into();
         let needs_forward = blinn_phong || parallax == Parallax::ShadowedOcclusion || view != View::Off;
         if needs_forward { OpaqueRendererMethod::Forward } else { OpaqueRendererMethod::Auto }
-    }
-
-    fn specialize(
-        _: &MaterialPipeline,
-        descriptor: &mut RenderPipelineDescriptor,
-        layout: &MeshVertexBufferLayoutRef,
-        key: MaterialPipelineKey<Self>,
-    ) -> Result<(), SpecializedMeshPipelineError> {
-        let variant = key.bind_group_data;
-        if variant.double_sided {
-            descriptor.primitive.cull_mode = None;
-        }
-        shading::define(descriptor, variant.flags(layout.0.contains(Mesh::ATTRIBUTE_UV_0)));
-        if let Some(fragment) = &mut descriptor.fragment {
-            for ((name, _), slot) in MAPS.into_iter().zip(variant.slots) {
-                fragment.shader_defs.extend(slot.map(|slot| ShaderDefVal::UInt(name.into(), slot.index.into())));
-            }
-        }
-        Ok(())
     }
 }

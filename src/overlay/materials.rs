@@ -3,7 +3,7 @@
 use bevy::{platform::collections::HashMap, prelude::*};
 use bevy_egui::egui::{self, Ui};
 
-use crate::tangent::texels::{Texels, fill, to_u8};
+use crate::maps::texels::{Texels, fill, to_u8};
 
 const SIDE: u32 = 64;
 /// More materials than this are reached through their entities.

@@ -8,8 +8,8 @@ use bevy::prelude::*;
 use super::{SphereMaterial, SphereState};
 use crate::{
     gpu::mark_modified,
+    maps::prepare::{Map, MapKind, Maps, NOT_YET},
     settings::within,
-    tangent::prepare::{Map, MapKind, Maps, NOT_YET},
 };
 
 const KINDS: [MapKind; 5] = [MapKind::Color, MapKind::Color, MapKind::Data, MapKind::Data, MapKind::Normals];

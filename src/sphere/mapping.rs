@@ -4,8 +4,8 @@ use bevy::{
     mesh::MeshVertexBufferLayoutRef,
     pbr::{ExtendedMaterial, MaterialExtension, MaterialExtensionKey, MaterialExtensionPipeline},
     prelude::*,
-    render::render_resource::{AsBindGroup, RenderPipelineDescriptor, ShaderType, SpecializedMeshPipelineError},
-    shader::{ShaderDefVal, ShaderRef},
+    render::render_resource::{AsBindGroup, RenderPipelineDescriptor, ShaderType},
+    shader::ShaderDefVal,
 };
 
 use super::bind::Swaps;
@@ -13,8 +13,6 @@ use crate::{
     settings::{builders, within},
     tangent::{Green, shading},
 };
-
-const SHADER: &str = "embedded://bevy_relief/sphere/sphere.wgsl";
 
 /// A `StandardMaterial` whose colour, emissive, metallic-roughness, occlusion and normal maps are
 /// laid on by longitude and latitude, with Y up and the middle of the image toward +Z.
@@ -138,26 +136,17 @@ impl From<&SphereMapping> for Variant {
 }
 
 impl MaterialExtension for SphereMapping {
-    fn fragment_shader() -> ShaderRef {
-        SHADER.into()
-    }
+    shading::one_shader_for_every_pass!(
+        "embedded://bevy_relief/sphere/sphere.wgsl",
+        MaterialExtensionPipeline,
+        MaterialExtensionKey<Self>
+    );
+}
 
-    fn prepass_fragment_shader() -> ShaderRef {
-        SHADER.into()
-    }
-
-    fn deferred_fragment_shader() -> ShaderRef {
-        SHADER.into()
-    }
-
-    fn specialize(
-        _: &MaterialExtensionPipeline,
-        descriptor: &mut RenderPipelineDescriptor,
-        _: &MeshVertexBufferLayoutRef,
-        key: MaterialExtensionKey<Self>,
-    ) -> Result<(), SpecializedMeshPipelineError> {
-        let Variant { off, view } = key.bind_group_data;
-        let Some(fragment) = &mut descriptor.fragment else { return Ok(()) };
+impl Variant {
+    fn specialize(self, descriptor: &mut RenderPipelineDescriptor, _: &MeshVertexBufferLayoutRef) {
+        let Self { off, view } = self;
+        let Some(fragment) = &mut descriptor.fragment else { return };
         let has = |name: &str| fragment.shader_defs.contains(&ShaderDefVal::from(name));
         let forward = !has("PREPASS_PIPELINE");
         let flags = [
@@ -168,6 +157,5 @@ impl MaterialExtension for SphereMapping {
         // This keeps Bevy from sampling the maps by the mesh's own UVs.
         fragment.shader_defs.retain(|defined| *defined != "VERTEX_UVS".into());
         shading::define(descriptor, flags);
-        Ok(())
     }
 }

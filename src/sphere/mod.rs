@@ -32,8 +32,9 @@ use bevy::{asset::embedded_asset, prelude::*};
 
 use crate::{
     gpu::{add_once, has_renderer},
+    maps::prepare::BindMaps,
     state::{init_plugin_state, plugin_state},
-    tangent::{TangentSpacePlugin, prepare::BindMaps},
+    tangent::TangentSpacePlugin,
 };
 
 /// Adds [`SphereMaterial`].

@@ -105,9 +105,9 @@ fn shade(in: VertexOutput, is_front: bool, spot: Spot) -> FragmentOutput {
     input.diffuse_occlusion *= read_map(pbr_types::STANDARD_MATERIAL_FLAGS_OCCLUSION_TEXTURE_BIT, base::occlusion_texture, base::occlusion_sampler, spot).r;
     input.material.base_color = pbr_functions::alpha_discard(input.material, input.material.base_color * read_color(spot));
 #ifdef VIEW_NORMALS
-    return FragmentOutput(shading::as_stored(tangent::encode_normal(normal)));
+    return shading::debug_output(tangent::encode_normal(normal));
 #else ifdef VIEW_UVS
-    return FragmentOutput(shading::as_stored(vec3(fract(spot.uv), 0.0)));
+    return shading::debug_output(vec3(fract(spot.uv), 0.0));
 #else
     return shading::lit_output(in, input);
 #endif
@@ -120,9 +120,7 @@ fn fragment(in: VertexOutput, @builtin(front_facing) is_front: bool)
 -> FragmentOutput
 #endif
 {
-#ifdef VISIBILITY_RANGE_DITHER
-    pbr_functions::visibility_range_dither(in.position, in.visibility_range_dither);
-#endif
+    shading::discard_out_of_range(in);
 #ifdef LIT_PASS
     return shade(in, is_front, find_spot(in, is_front));
 #else
@@ -130,9 +128,7 @@ fn fragment(in: VertexOutput, @builtin(front_facing) is_front: bool)
 #ifdef NEEDS_SURFACE
     let spot = find_spot(in, is_front);
     normal = mapped_normal(spot);
-#ifdef MAY_DISCARD
     shading::discard_transparent(base::material.flags, base::material.base_color.a * read_color(spot).a, base::material.alpha_cutoff);
-#endif
 #endif
 #ifdef HAS_OUTPUT
     return shading::prepass_output(in, normal);

@@ -4,21 +4,19 @@
 //! The convention is Bevy's. UV (0, 0) is the top left of an image. In tangent space, x runs along
 //! +u, y runs *up* the image, along -v, and z leaves the surface.
 
-mod bake;
-mod generate;
-mod math;
-pub(crate) mod mips;
-pub(crate) mod prepare;
+pub(crate) mod math;
 pub(crate) mod shading;
-pub(crate) mod texels;
 
-pub use bake::{BakeSettings, BitDepth, MapEdges, bake_normal_map, flip_green};
-pub use generate::{Bricks, Hemispheres};
 pub use math::{
     DegenerateTriangle, Green, TriangleFrame, decode_normal, decode_two_channel_normal, encode_normal,
     normal_from_heights, triangle_frame,
 };
-pub use texels::MapError;
+
+pub use crate::maps::{
+    bake::{BakeSettings, BitDepth, MapEdges, bake_normal_map, flip_green},
+    generate::{Bricks, Hemispheres},
+    texels::MapError,
+};
 
 use bevy::{prelude::*, shader::load_shader_library};
 
@@ -33,7 +31,7 @@ impl Plugin for TangentSpacePlugin {
             load_shader_library!(app, "tangent.wgsl");
             load_shader_library!(app, "shading.wgsl");
             #[cfg(any(feature = "normal_mapped", feature = "sphere"))]
-            prepare::install(app);
+            crate::maps::prepare::install(app);
         }
     }
 

@@ -1,6 +1,6 @@
 //! What this crate's materials share on the Rust side of `shading.wgsl`.
 
-use bevy::{asset::LoadState, prelude::*, render::render_resource::RenderPipelineDescriptor, shader::ShaderDefVal};
+use bevy::{render::render_resource::RenderPipelineDescriptor, shader::ShaderDefVal};
 
 /// Defines those `flags` that are set, and those that describe the pass.
 pub(crate) fn define(descriptor: &mut RenderPipelineDescriptor, flags: impl IntoIterator<Item = (&'static str, bool)>) {
@@ -21,13 +21,31 @@ pub(crate) fn define(descriptor: &mut RenderPipelineDescriptor, flags: impl Into
     fragment.shader_defs.extend(defined.map(|(name, _)| name.into()));
 }
 
-/// Whether an image that is not in `Assets` is still on its way.
-pub(crate) fn is_loading(server: &AssetServer, image: AssetId<Image>) -> bool {
-    matches!(server.load_state(image), LoadState::Loading)
-}
+/// The methods of `Material` or `MaterialExtension` for a material whose one fragment shader serves
+/// every pass. Its bind group data has the method `specialize(descriptor, layout)`.
+macro_rules! one_shader_for_every_pass {
+    ($shader:literal, $pipeline:ty, $key:ty) => {
+        fn fragment_shader() -> bevy::shader::ShaderRef {
+            $shader.into()
+        }
 
-/// Logs that an image is left out, and why.
-pub(crate) fn report_unusable(server: &AssetServer, image: AssetId<Image>, cause: &super::MapError) {
-    let name = server.get_path(image).map_or_else(|| image.to_string(), |path| path.to_string());
-    error!("the map {name} is left out: {cause}");
+        fn prepass_fragment_shader() -> bevy::shader::ShaderRef {
+            $shader.into()
+        }
+
+        fn deferred_fragment_shader() -> bevy::shader::ShaderRef {
+            $shader.into()
+        }
+
+        fn specialize(
+            _: &$pipeline,
+            descriptor: &mut bevy::render::render_resource::RenderPipelineDescriptor,
+            layout: &bevy::mesh::MeshVertexBufferLayoutRef,
+            key: $key,
+        ) -> Result<(), bevy::render::render_resource::SpecializedMeshPipelineError> {
+            key.bind_group_data.specialize(descriptor, layout);
+            Ok(())
+        }
+    };
 }
+pub(crate) use one_shader_for_every_pass;

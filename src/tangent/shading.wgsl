@@ -21,10 +21,7 @@
 #import bevy_pbr::pbr_deferred_functions::deferred_output
 #endif
 #else
-#import bevy_pbr::{
-    forward_io::{FragmentOutput, VertexOutput},
-    pbr_functions::{apply_pbr_lighting, main_pass_post_lighting_processing},
-}
+#import bevy_pbr::forward_io::{FragmentOutput, VertexOutput}
 #endif
 
 #ifdef LIT_PASS
@@ -34,6 +31,8 @@
 #ifdef SCREEN_SPACE_AMBIENT_OCCLUSION
 #import bevy_pbr::{mesh_view_bindings::screen_space_ambient_occlusion_texture, ssao_utils::ssao_multibounce}
 #endif
+
+#import bevy_pbr::pbr_functions
 
 #ifdef OIT_ENABLED
 #import bevy_core_pipeline::oit::oit_draw
@@ -67,19 +66,22 @@ fn is_back(in: VertexOutput, is_front: bool) -> bool {
 #endif
 }
 
+// Discards the pixels that a mesh gives up as it fades at an end of its `VisibilityRange`.
+fn discard_out_of_range(in: VertexOutput) {
+#ifdef VISIBILITY_RANGE_DITHER
+    pbr_functions::visibility_range_dither(in.position, in.visibility_range_dither);
+#endif
+}
+
 // Discards what a depth, normal, motion or shadow pass must leave out.
 fn discard_transparent(material_flags: u32, alpha: f32, alpha_cutoff: f32) {
+#ifdef MAY_DISCARD
     let mode = material_flags & pbr_types::STANDARD_MATERIAL_FLAGS_ALPHA_MODE_RESERVED_BITS;
     // Blended surfaces cast shadows wherever Bevy's own do.
     if alpha < select(0.05, alpha_cutoff, mode == pbr_types::STANDARD_MATERIAL_FLAGS_ALPHA_MODE_MASK) {
         discard;
     }
-}
-
-// The linear colour that an sRGB target stores as these fractions of 255.
-fn as_stored(fractions: vec3f) -> vec4f {
-    let stored = saturate(fractions);
-    return vec4(select(pow((stored + 0.055) / 1.055, vec3(2.4)), stored / 12.92, stored <= vec3(0.04045)), 1.0);
+#endif
 }
 
 #ifdef PREPASS_PIPELINE
@@ -141,13 +143,21 @@ fn lit_output(in: VertexOutput, surface: pbr_types::PbrInput) -> FragmentOutput 
     if (surface.material.flags & pbr_types::STANDARD_MATERIAL_FLAGS_UNLIT_BIT) != 0u {
         return color_output(surface, surface.material.base_color);
     }
-    return color_output(surface, apply_pbr_lighting(surface));
+    return color_output(surface, pbr_functions::apply_pbr_lighting(surface));
+}
+
+// For a debug view, whose picture holds exactly these fractions of 255.
+fn debug_output(fractions: vec3f) -> FragmentOutput {
+    let stored = saturate(fractions);
+    // The linear colour that an sRGB target stores so.
+    let color = select(pow((stored + 0.055) / 1.055, vec3(2.4)), stored / 12.92, stored <= vec3(0.04045));
+    return FragmentOutput(vec4(color, 1.0));
 }
 
 // Fog, tonemapping and blending for a colour that is already lit.
 fn color_output(surface: pbr_types::PbrInput, color: vec4f) -> FragmentOutput {
     var out: FragmentOutput;
-    out.color = main_pass_post_lighting_processing(surface, color);
+    out.color = pbr_functions::main_pass_post_lighting_processing(surface, color);
 #ifdef OIT_ENABLED
     let alpha_mode = surface.material.flags & pbr_types::STANDARD_MATERIAL_FLAGS_ALPHA_MODE_RESERVED_BITS;
     if alpha_mode != pbr_types::STANDARD_MATERIAL_FLAGS_ALPHA_MODE_OPAQUE {

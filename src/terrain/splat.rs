@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use bevy::{platform::collections::HashSet, prelude::*};
+use bevy::prelude::*;
 
 use super::{TerrainLayers, edit::store::Paint, grid::Grid, ground::Ground};
-use crate::tangent::texels::Texels;
+use crate::maps::{texels::Texels, watch::ImageWatcher};
 
 /// Copies of a terrain's splat maps, for its baking tasks.
 pub(super) struct Splat {
@@ -35,15 +35,9 @@ impl Splat {
 pub(super) fn refresh_splat(
     mut terrains: Query<(Entity, &TerrainLayers, &mut Ground)>,
     images: Res<Assets<Image>>,
-    mut events: MessageReader<AssetEvent<Image>>,
+    mut watcher: ImageWatcher,
 ) {
-    let modified: HashSet<_> = events
-        .read()
-        .filter_map(|event| match event {
-            AssetEvent::Modified { id } => Some(*id),
-            _ => None,
-        })
-        .collect();
+    let modified = watcher.news().modified;
     for (entity, layers, mut ground) in &mut terrains {
         let Some(field) = &mut ground.field else { continue };
         let sources =

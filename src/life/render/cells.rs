@@ -8,14 +8,10 @@ use bevy::{
         renderer::{RenderContext, RenderDevice},
     },
 };
-use bytemuck::{Pod, Zeroable};
 
 use super::kernels::{Job, Kernels, Steppers};
 use crate::{
-    gpu::{
-        compute::{ReadyKernel, input_buffer},
-        readback::read_words,
-    },
+    gpu::{compute::ReadyKernel, readback::read_words, recycler::shader_bytes},
     life::{
         LifeEdges,
         board::{Board, Request},
@@ -32,16 +28,15 @@ const ROWS_COUNTED_BY_A_THREAD: u32 = 32;
 const PATCHES_AT_ONCE: usize = 1 << 18;
 
 /// Mirrors `Board` in `cells.wgsl`.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
+#[derive(ShaderType)]
 struct GpuBoard {
     size: UVec2,
     cell_bits: u32,
     columns: u32,
-    totals: [u32; 2],
+    totals: UVec2,
     wraps: u32,
     states: u32,
-    table: [u32; 16],
+    table: [UVec4; 4],
 }
 
 pub(super) struct Cells {
@@ -84,28 +79,35 @@ impl Cells {
             size: board.size,
             cell_bits: board.packing().bits(),
             columns: board.columns(),
-            totals: board.totals.unwrap_or_default(),
+            totals: board.totals.unwrap_or_default().into(),
             wraps: (board.edges == LifeEdges::Wrap).into(),
             states: board.rule.states,
-            table: board.rule.table,
+            table: bytemuck::cast(board.rule.table),
         };
         let cells = Self {
-            uniform: input_buffer(&device, &[uniform]),
+            uniform: device.create_buffer_with_data(&BufferInitDescriptor {
+                label: Some("life_board"),
+                contents: &shader_bytes(&uniform),
+                usage: BufferUsages::UNIFORM,
+            }),
             textures: [(); 2].map(|()| texture(&device, &board)),
             board,
         };
         if let Some(old) = old {
-            let before = input_buffer(
-                &device,
-                &[old.board.size.x, old.board.size.y, old.board.packing().bits(), old.board.columns()],
-            );
+            let kernel = kernels.get(Job::Transfer);
+            let before = kernel.recycler.input_words(&[
+                old.board.size.x,
+                old.board.size.y,
+                old.board.packing().bits(),
+                old.board.columns(),
+            ]);
             let bindings = BindGroupEntries::sequential((
                 cells.uniform.as_entire_binding(),
                 &old.textures[0],
                 &cells.textures[0],
                 before.as_entire_binding(),
             ));
-            kernels.get(Job::Transfer).dispatch(context, &bindings, groups(cells.board.columns() * cells.board.size.y));
+            kernel.dispatch(context, &bindings, groups(cells.board.columns() * cells.board.size.y));
         }
         cells
     }
@@ -151,7 +153,7 @@ impl Cells {
             // strips; a GPU needs enough threads to fill it, which favours short ones.
             let wanted_threads = if steppers.software { 1 << 9 } else { 1 << 16 };
             let strip = (columns * rows / wanted_threads).clamp(2 * depth as u32, 256);
-            let input = input_buffer(context.render_device(), &[strip; 4]);
+            let input = kernel.recycler.input_words(&[strip; 4]);
             self.ping_pong(context, kernel, Some(&input), columns * rows.div_ceil(strip), times);
         }
     }
@@ -186,8 +188,9 @@ impl Cells {
             [rect.min.x, rect.min.y, rect.max.x, rect.max.y, state.into(), (density * 65536.0) as u32, seed, columns];
         let times = if rect == self.board.whole() { 1 } else { 2 };
         if !rect.is_empty() {
-            let input = input_buffer(context.render_device(), &input);
-            self.ping_pong(context, kernels.get(Job::Fill), Some(&input), columns * rect.height(), times);
+            let kernel = kernels.get(Job::Fill);
+            let input = kernel.recycler.input_words(&input);
+            self.ping_pong(context, kernel, Some(&input), columns * rect.height(), times);
         }
     }
 
@@ -211,8 +214,9 @@ impl Cells {
             values[word % 4] = values[word % 4] & !mask | u32::from(state) << shift;
             latest = Some(place);
             if patches.len() == PATCHES_AT_ONCE || cells.peek().is_none() {
-                let input = input_buffer(context.render_device(), &patches);
-                self.ping_pong(context, kernels.get(Job::Patch), Some(&input), patches.len() as u32, 2);
+                let kernel = kernels.get(Job::Patch);
+                let input = kernel.recycler.input_words(&patches);
+                self.ping_pong(context, kernel, Some(&input), patches.len() as u32, 2);
                 (patches, places, latest) = default();
             }
         }
@@ -246,12 +250,15 @@ impl Cells {
         (threads, words): (u32, u32),
         receive: impl FnOnce(&[u32]) + Send + 'static,
     ) {
-        let input = input_buffer(context.render_device(), &[rect.min, rect.size()]);
-        let output = output_buffer(context.render_device(), words);
+        let kernel = kernels.get(job);
+        let input = kernel.recycler.input_words(&[rect.min, rect.size()]);
+        // The count is taken in every frame; a read is rare, and may be large.
+        let output =
+            if words == 1 { kernel.recycler.input(&0_u32) } else { output_buffer(context.render_device(), words) };
         let (board, cells) = self.bindings();
         let bindings =
             BindGroupEntries::sequential((board, cells, input.as_entire_binding(), output.as_entire_binding()));
-        kernels.get(job).dispatch(context, &bindings, groups(threads));
+        kernel.dispatch(context, &bindings, groups(threads));
         read_words(context, &output, receive);
     }
 }

@@ -2,7 +2,6 @@
 
 use bevy::{
     asset::load_embedded_asset,
-    platform::collections::HashMap,
     prelude::*,
     render::{
         render_resource::{binding_types::*, *},
@@ -12,7 +11,10 @@ use bevy::{
 };
 
 use crate::{
-    gpu::compute::{Kernel, ReadyKernel},
+    gpu::{
+        compute::{Kernel, ReadyKernel},
+        recycler::Recycler,
+    },
     life::{LifeEdges, board::Board, pace::BATCH},
 };
 
@@ -30,14 +32,6 @@ pub(super) enum Job {
 
 const JOBS: [Job; 7] = [Job::StepTable, Job::Fill, Job::Patch, Job::Transfer, Job::Count, Job::Read, Job::Paint];
 
-/// A variant of `step_bits.wgsl`.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Variant {
-    edges: &'static str,
-    /// The rule of a batch kernel, compiled in. A single step reads its rule from the uniform.
-    totals: Option<[u32; 2]>,
-}
-
 pub(super) struct Steppers {
     pub single: ReadyKernel,
     pub batch: Option<ReadyKernel>,
@@ -46,11 +40,11 @@ pub(super) struct Steppers {
 
 #[derive(Resource)]
 pub(super) struct Kernels {
-    assets: AssetServer,
     software: bool,
-    queued: Vec<Kernel>,
+    /// In the order of [`JOBS`].
+    jobs: [Kernel; JOBS.len()],
     ready: Vec<ReadyKernel>,
-    variants: HashMap<Variant, Kernel>,
+    step_bits: Kernel,
 }
 
 /// The board and the cells that are read, as `cells.wgsl` has them, then `rest`.
@@ -66,15 +60,16 @@ fn written(format: TextureFormat) -> BindGroupLayoutEntryBuilder {
 impl Kernels {
     pub fn new(assets: &AssetServer, adapter: &RenderAdapterInfo) -> Self {
         let software = adapter.device_type == wgpu::DeviceType::Cpu;
-        Self { assets: assets.clone(), software, queued: default(), ready: default(), variants: default() }
+        let bindings = layout(&[written(TextureFormat::Rgba32Uint), uniform_buffer_sized(false, None)]);
+        let step_bits = Kernel::new(load_embedded_asset!(assets, "step_bits.wgsl"), "step_bits", &bindings);
+        Self { software, jobs: JOBS.map(|job| Self::describe(assets, job)), ready: default(), step_bits }
     }
 
     /// Whether every [`Job`] can run.
-    pub fn prepare(&mut self, cache: &PipelineCache) -> bool {
-        if self.queued.is_empty() {
-            self.queued = JOBS.map(|job| self.queue(cache, job)).into();
-        }
-        self.ready = self.queued.iter().map(|kernel| kernel.ready(cache)).collect::<Option<_>>().unwrap_or_default();
+    pub fn prepare(&mut self, cache: &PipelineCache, recycler: &Recycler) -> bool {
+        // All are asked for before any is missed, so that they compile together.
+        let ready = self.jobs.each_mut().map(|kernel| kernel.ready(cache, recycler));
+        self.ready = ready.into_iter().collect::<Option<_>>().unwrap_or_default();
         !self.ready.is_empty()
     }
 
@@ -83,8 +78,7 @@ impl Kernels {
         &self.ready[job as usize]
     }
 
-    fn queue(&self, cache: &PipelineCache, job: Job) -> Kernel {
-        let assets = &self.assets;
+    fn describe(assets: &AssetServer, job: Job) -> Kernel {
         let (input, output) = (storage_buffer_read_only_sized(false, None), storage_buffer_sized(false, None));
         let edit = || (load_embedded_asset!(assets, "edit.wgsl"), layout(&[written(TextureFormat::Rgba32Uint), input]));
         let read = || (load_embedded_asset!(assets, "read.wgsl"), layout(&[input, output]));
@@ -104,7 +98,7 @@ impl Kernels {
                 ("paint", (load_embedded_asset!(assets, "paint.wgsl"), bindings))
             }
         };
-        Kernel::new(cache, shader, entry_point, &bindings, Vec::new())
+        Kernel::new(shader, entry_point, &bindings)
     }
 
     /// What steps `board` by `generations`, or nothing while that compiles.
@@ -118,25 +112,15 @@ impl Kernels {
             LifeEdges::Wrap if board.size.x.is_multiple_of(128) => "WRAP_AT_TEXELS",
             LifeEdges::Wrap => "WRAP_ANYWHERE",
         };
-        let single = self.variant(cache, Variant { edges, totals: None });
-        let batch = (generations >= BATCH).then(|| self.variant(cache, Variant { edges, totals: board.totals }));
+        let single = self.variant(cache, edges, None);
+        let batch = (generations >= BATCH).then(|| self.variant(cache, edges, board.totals));
         Some(Steppers { single: single?, batch: batch.map_or(Some(None), |batch| batch.map(Some))?, software })
     }
 
-    fn variant(&mut self, cache: &PipelineCache, variant: Variant) -> Option<ReadyKernel> {
-        let kernel = self.variants.entry(variant).or_insert_with(|| {
-            let rule = variant.totals.into_iter().flat_map(|totals| ["BIRTHS", "SURVIVALS"].into_iter().zip(totals));
-            let defines =
-                rule.map(|(name, counts)| ShaderDefVal::UInt(name.into(), counts)).chain([variant.edges.into()]);
-            let bindings = layout(&[written(TextureFormat::Rgba32Uint), uniform_buffer_sized(false, None)]);
-            Kernel::new(
-                cache,
-                load_embedded_asset!(&self.assets, "step_bits.wgsl"),
-                "step_bits",
-                &bindings,
-                defines.collect(),
-            )
-        });
-        kernel.ready(cache)
+    /// A batch kernel has the rule's `totals` compiled in. A single step reads them from the uniform.
+    fn variant(&mut self, cache: &PipelineCache, edges: &str, totals: Option<[u32; 2]>) -> Option<ReadyKernel> {
+        let rule = totals.into_iter().flat_map(|totals| ["BIRTHS", "SURVIVALS"].into_iter().zip(totals));
+        let defines = rule.map(|(name, counts)| ShaderDefVal::UInt(name.into(), counts)).chain([edges.into()]);
+        self.step_bits.ready_with(cache, &self.ready.first()?.recycler, defines.collect())
     }
 }

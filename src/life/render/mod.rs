@@ -5,9 +5,9 @@ mod kernels;
 mod order;
 mod painter;
 
-pub(super) use order::{Canvas, Inbox, Order, Outbox, Reply};
+pub(super) use order::{Canvas, Order, Reply};
 
-use std::{collections::VecDeque, sync::Weak};
+use std::collections::VecDeque;
 
 use bevy::{
     asset::embedded_asset,
@@ -24,7 +24,11 @@ use bevy::{
 };
 
 use super::{Pattern, board::Request, pattern::Notes};
-use crate::gpu::compute::timed;
+use crate::gpu::{
+    compute::timed,
+    mail::{Outbox, ReplyTo},
+    recycler::Recycler,
+};
 use cells::Cells;
 use kernels::Kernels;
 use painter::Painter;
@@ -40,7 +44,7 @@ pub(super) fn install(app: &mut App) {
     embedded_asset!(app, "edit.wgsl");
     embedded_asset!(app, "read.wgsl");
     embedded_asset!(app, "paint.wgsl");
-    app.init_resource::<Outbox>()
+    app.init_resource::<Outbox<Order>>()
         .sub_app_mut(RenderApp)
         .add_systems(RenderStartup, start)
         .add_systems(ExtractSchedule, take_orders)
@@ -54,8 +58,7 @@ pub(super) fn install(app: &mut App) {
 struct GpuBoards(Vec<GpuBoard>);
 
 struct GpuBoard {
-    /// Gone once the board is.
-    inbox: Weak<Inbox>,
+    reply_to: ReplyTo<Reply>,
     orders: VecDeque<Order>,
     cells: Option<Cells>,
     painter: Painter,
@@ -68,12 +71,12 @@ fn start(mut commands: Commands, assets: Res<AssetServer>, adapter: Res<RenderAd
 }
 
 fn take_orders(mut main_world: ResMut<MainWorld>, mut boards: ResMut<GpuBoards>) {
-    boards.0.retain(|board| board.inbox.strong_count() > 0);
-    for order in main_world.resource_mut::<Outbox>().0.drain(..) {
-        match boards.0.iter_mut().find(|board| board.inbox.ptr_eq(&order.inbox)) {
+    boards.0.retain(|board| !board.reply_to.is_gone());
+    for order in main_world.resource_mut::<Outbox<Order>>().0.drain(..) {
+        match boards.0.iter_mut().find(|board| board.reply_to == order.reply_to) {
             Some(board) => board.orders.push_back(order),
             None => boards.0.push(GpuBoard {
-                inbox: order.inbox.clone(),
+                reply_to: order.reply_to.clone(),
                 orders: [order].into(),
                 cells: None,
                 painter: default(),
@@ -88,8 +91,9 @@ fn run_orders(
     mut boards: ResMut<GpuBoards>,
     mut kernels: ResMut<Kernels>,
     (cache, images): (Res<PipelineCache>, Res<RenderAssets<GpuImage>>),
+    recycler: Res<Recycler>,
 ) {
-    if boards.0.iter().all(|board| board.orders.is_empty()) || !kernels.prepare(&cache) {
+    if boards.0.iter().all(|board| board.orders.is_empty()) || !kernels.prepare(&cache, &recycler) {
         return;
     }
     timed(&mut context, "life", |context| {
@@ -140,16 +144,13 @@ impl GpuBoard {
                         position: Some(position),
                         generation: self.generation,
                     };
-                    let (inbox, packing) = (self.inbox.clone(), cells.board.packing());
+                    let (reply_to, packing) = (self.reply_to.clone(), cells.board.packing());
                     cells.read(context, kernels, rect, move |words| {
-                        Inbox::send(
-                            &inbox,
-                            Reply::Cells {
-                                rect,
-                                cells: Pattern::from_words(rect.size(), packing, words, notes),
-                                save_to,
-                            },
-                        );
+                        reply_to.send(Reply::Cells {
+                            rect,
+                            cells: Pattern::from_words(rect.size(), packing, words, notes),
+                            save_to,
+                        });
                     });
                 }
                 edit => {
@@ -163,10 +164,10 @@ impl GpuBoard {
             }
         }
         self.orders.pop_front();
-        let (inbox, generation) = (self.inbox.clone(), self.generation);
+        let (reply_to, generation) = (self.reply_to.clone(), self.generation);
         let cells = self.cells.as_ref()?;
         self.painter.paint(context, kernels, cells);
-        cells.count(context, kernels, move |population| Inbox::send(&inbox, Reply::Done { generation, population }));
+        cells.count(context, kernels, move |population| reply_to.send(Reply::Done { generation, population }));
         Some(())
     }
 }

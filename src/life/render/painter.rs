@@ -5,7 +5,6 @@ use bevy::{
     prelude::*,
     render::{render_resource::*, renderer::RenderContext, texture::GpuImage},
 };
-use bytemuck::{Pod, Zeroable};
 
 use super::{
     Canvas,
@@ -13,11 +12,10 @@ use super::{
     kernels::{Job, Kernels},
     order::Colors,
 };
-use crate::{gpu::compute::input_buffer, life::view::Window};
+use crate::life::view::Window;
 
 /// Mirrors `Painting` in `paint.wgsl`.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
+#[derive(ShaderType)]
 struct GpuPainting {
     colors: Colors,
     corner: Vec2,
@@ -25,7 +23,6 @@ struct GpuPainting {
     cells_per_pixel: f32,
     trail_cells_per_pixel: f32,
     trail_kept: f32,
-    padding: f32,
 }
 
 #[derive(Default)]
@@ -76,9 +73,9 @@ impl Painter {
             cells_per_pixel: window.cells_per_pixel,
             trail_cells_per_pixel: before.cells_per_pixel,
             trail_kept: colors.fade.powf(generations as f32),
-            padding: 0.0,
         };
-        let painting = input_buffer(&device, &[painting]);
+        let kernel = kernels.get(Job::Paint);
+        let painting = kernel.recycler.input(&painting);
         let (board, cells) = cells.bindings();
         let bindings = BindGroupEntries::sequential((
             board,
@@ -88,7 +85,7 @@ impl Painter {
             old.as_entire_binding(),
             new.as_entire_binding(),
         ));
-        kernels.get(Job::Paint).dispatch(context, &bindings, groups(pixels));
+        kernel.dispatch(context, &bindings, groups(pixels));
         self.trail = Some(([new, old], *window));
     }
 }

@@ -15,14 +15,12 @@ use bevy::{
 };
 
 use super::{Effect, GpuMeshes, Jobs};
-use crate::gpu::compute::{input_buffer, timed};
+use crate::gpu::{compute::timed, recycler::Recycler};
 
 #[derive(Resource)]
 pub(super) struct Pipelines {
-    shader: Handle<Shader>,
     layout: BindGroupLayoutDescriptor,
-    /// For lines and for wireframes, by the target's format and samples.
-    queued: HashMap<(TextureFormat, u32), [CachedRenderPipelineId; 2]>,
+    variants: Variants<RenderPipeline, ByTarget>,
 }
 
 pub(super) fn start(mut commands: Commands, assets: Res<AssetServer>) {
@@ -32,52 +30,55 @@ pub(super) fn start(mut commands: Commands, assets: Res<AssetServer>) {
         (input, input, input, uniform_buffer::<ViewUniform>(true)),
     );
     let layout = BindGroupLayoutDescriptor::new("mesh_debug", &bindings);
-    commands.insert_resource(Pipelines {
-        shader: load_embedded_asset!(assets.as_ref(), "draw.wgsl"),
-        layout,
-        queued: default(),
-    });
+    let shader = load_embedded_asset!(assets.as_ref(), "draw.wgsl");
+    let descriptor = RenderPipelineDescriptor {
+        label: Some("mesh_debug".into()),
+        layout: vec![layout.clone()],
+        vertex: VertexState { shader: shader.clone(), ..default() },
+        fragment: Some(FragmentState { shader, ..default() }),
+        ..default()
+    };
+    commands.insert_resource(Pipelines { layout, variants: Variants::new(ByTarget, descriptor) });
 }
 
-impl Pipelines {
-    fn get(&mut self, cache: &PipelineCache, format: TextureFormat, samples: u32) -> [CachedRenderPipelineId; 2] {
-        let describe = |(name, topology, bias): (&str, _, _)| RenderPipelineDescriptor {
-            label: Some("mesh_debug".into()),
-            layout: vec![self.layout.clone()],
-            vertex: VertexState {
-                shader: self.shader.clone(),
-                entry_point: Some(format!("{name}_vertex").into()),
-                ..default()
-            },
-            fragment: Some(FragmentState {
-                shader: self.shader.clone(),
-                entry_point: Some(format!("{name}_fragment").into()),
-                targets: vec![Some(ColorTargetState {
-                    format,
-                    blend: Some(BlendState::ALPHA_BLENDING),
-                    write_mask: ColorWrites::ALL,
-                })],
-                ..default()
-            }),
-            primitive: PrimitiveState { topology, ..default() },
-            depth_stencil: Some(DepthStencilState {
-                format: CORE_3D_DEPTH_FORMAT,
-                depth_write_enabled: Some(false),
-                depth_compare: Some(CompareFunction::GreaterEqual),
-                stencil: default(),
-                bias,
-            }),
-            multisample: MultisampleState { count: samples, ..default() },
-            ..default()
-        };
+struct ByTarget;
+
+#[derive(Clone, PartialEq, Eq, Hash, SpecializerKey)]
+struct Variant {
+    wires: bool,
+    format: TextureFormat,
+    samples: u32,
+}
+
+impl Specializer<RenderPipeline> for ByTarget {
+    type Key = Variant;
+
+    fn specialize(&self, key: Variant, descriptor: &mut RenderPipelineDescriptor) -> Result<Variant> {
         // The wires must win against the very triangles that they outline.
         let over_surface = DepthBiasState { constant: 256, slope_scale: 0.5, clamp: 0.0 };
-        let kinds =
-            [("line", PrimitiveTopology::LineList, default()), ("wire", PrimitiveTopology::TriangleList, over_surface)];
-        *self
-            .queued
-            .entry((format, samples))
-            .or_insert_with(|| kinds.map(|kind| cache.queue_render_pipeline(describe(kind))))
+        let (name, topology, bias) = if key.wires {
+            ("wire", PrimitiveTopology::TriangleList, over_surface)
+        } else {
+            ("line", PrimitiveTopology::LineList, default())
+        };
+        descriptor.vertex.entry_point = Some(format!("{name}_vertex").into());
+        descriptor.primitive.topology = topology;
+        descriptor.multisample.count = key.samples;
+        descriptor.depth_stencil = Some(DepthStencilState {
+            format: CORE_3D_DEPTH_FORMAT,
+            depth_write_enabled: Some(false),
+            depth_compare: Some(CompareFunction::GreaterEqual),
+            stencil: default(),
+            bias,
+        });
+        let fragment = descriptor.fragment_mut()?;
+        fragment.entry_point = Some(format!("{name}_fragment").into());
+        fragment.targets = vec![Some(ColorTargetState {
+            format: key.format,
+            blend: Some(BlendState::ALPHA_BLENDING),
+            write_mask: ColorWrites::ALL,
+        })];
+        Ok(key)
     }
 }
 
@@ -88,24 +89,26 @@ pub(super) fn draw_lines_and_wires(
         (Option<&MainPassResolutionOverride>, Option<&RenderLayers>),
     )>,
     mut context: RenderContext,
-    (jobs, meshes): (Res<Jobs>, GpuMeshes),
+    (jobs, meshes, recycler): (Res<Jobs>, GpuMeshes, Res<Recycler>),
     (mut pipelines, cache, view_uniforms): (ResMut<Pipelines>, Res<PipelineCache>, Res<ViewUniforms>),
 ) {
     if jobs.drawn.is_empty() {
         return;
     }
     let ((camera, extracted, offset, msaa), (target, depth), (resolution, layers)) = view.into_inner();
-    let ready = pipelines.get(&cache, extracted.target_format, msaa.samples()).map(|id| cache.get_render_pipeline(id));
+    let ready = [false, true].map(|wires| {
+        let variant = Variant { wires, format: extracted.target_format, samples: msaa.samples() };
+        cache.get_render_pipeline(pipelines.variants.specialize(&cache, variant).ok()?)
+    });
     let ([Some(lines), Some(wires)], Some(view_uniforms)) = (ready, view_uniforms.uniforms.binding()) else { return };
-    let device = context.render_device().clone();
-    let limits = device.limits();
+    let limits = context.render_device().limits();
     let seen = jobs.drawn.iter().filter(|job| layers.unwrap_or_default().intersects(&job.layers));
     let located: Vec<_> = seen.filter_map(|job| Some((job.effect, meshes.locate(job, job.mesh, &limits)?))).collect();
     if located.is_empty() {
         return;
     }
 
-    let job_buffer = input_buffer(&device, &located.iter().map(|(_, located)| located.job).collect::<Vec<_>>());
+    let job_buffer = recycler.input(&located.iter().map(|(_, located)| located.job).collect::<Vec<_>>());
     let layout = cache.get_bind_group_layout(&pipelines.layout);
     let mut bind_groups = HashMap::new();
     for (_, mesh) in &located {
@@ -116,7 +119,7 @@ pub(super) fn draw_lines_and_wires(
                 mesh.indices.binding(),
                 view_uniforms.clone(),
             );
-            device.create_bind_group(None, &layout, &BindGroupEntries::sequential(bindings))
+            recycler.bind_group(&layout, &BindGroupEntries::sequential(bindings))
         });
     }
     timed(&mut context, "mesh_debug", |context| {

@@ -10,16 +10,21 @@ use bevy::{
 };
 
 use super::{GpuJob, GpuMeshes, Jobs};
-use crate::gpu::compute::{Kernel, input_buffer, timed};
+use crate::gpu::{
+    compute::{Kernel, timed},
+    recycler::Recycler,
+};
 
 #[derive(Resource)]
-pub(super) struct Exploder {
-    shader: Handle<Shader>,
-    kernels: Option<[Kernel; 2]>,
-}
+pub(super) struct Exploder([Kernel; 2]);
 
 pub(super) fn start(mut commands: Commands, assets: Res<AssetServer>) {
-    commands.insert_resource(Exploder { shader: load_embedded_asset!(assets.as_ref(), "explode.wgsl"), kernels: None });
+    let shader = load_embedded_asset!(assets.as_ref(), "explode.wgsl");
+    let input = storage_buffer_read_only_sized(false, None);
+    let output = storage_buffer_sized(false, None);
+    let bindings = BindGroupLayoutEntries::sequential(ShaderStages::COMPUTE, (input, input, input, output));
+    let kernel = |entry_point| Kernel::new(shader.clone(), entry_point, &bindings);
+    commands.insert_resource(Exploder(["move_corners", "store_corners"].map(kernel)));
 }
 
 /// The source and the copy may share a buffer, which cannot be read and written in one dispatch.
@@ -30,23 +35,13 @@ pub(super) fn move_triangles(
     meshes: GpuMeshes,
     mut exploder: ResMut<Exploder>,
     cache: Res<PipelineCache>,
+    recycler: Res<Recycler>,
 ) {
     if jobs.exploded.is_empty() {
         return;
     }
-    let Exploder { shader, kernels } = &mut *exploder;
-    let kernels = kernels.get_or_insert_with(|| {
-        let input = storage_buffer_read_only_sized(false, None);
-        let bindings = BindGroupLayoutEntries::sequential(
-            ShaderStages::COMPUTE,
-            (input, input, input, storage_buffer_sized(false, None)),
-        );
-        ["move_corners", "store_corners"]
-            .map(|entry_point| Kernel::new(&cache, shader.clone(), entry_point, &bindings, Vec::new()))
-    });
-    let [Some(move_corners), Some(store_corners)] = kernels.each_ref().map(|kernel| kernel.ready(&cache)) else {
-        return;
-    };
+    let kernels = exploder.0.each_mut().map(|kernel| kernel.ready(&cache, &recycler));
+    let [Some(move_corners), Some(store_corners)] = kernels else { return };
     timed(&mut context, "mesh_explode", |context| {
         let device = context.render_device().clone();
         for (job, copy) in &jobs.exploded {
@@ -58,13 +53,8 @@ pub(super) fn move_triangles(
             if triangles == 0 || copy.job.corners != 6 * triangles || copy.job.stride != source.job.stride {
                 continue;
             }
-            let job = input_buffer(&device, &[GpuJob { first_output: copy.job.position, ..source.job }]);
-            let corners = device.create_buffer(&BufferDescriptor {
-                label: None,
-                size: 36 * u64::from(triangles),
-                usage: BufferUsages::STORAGE,
-                mapped_at_creation: false,
-            });
+            let job = recycler.input(&GpuJob { first_output: copy.job.position, ..source.job });
+            let corners = recycler.scratch(36 * u64::from(triangles));
             let groups = uvec2(triangles.div_ceil(64), 1);
             let (job, corners) = (job.as_entire_binding(), corners.as_entire_binding());
             move_corners.dispatch(

@@ -14,12 +14,11 @@ use bevy::{
         Extract, RenderApp, RenderStartup,
         mesh::{RenderMesh, RenderMeshBufferInfo, allocator::MeshAllocator},
         render_asset::RenderAssets,
-        render_resource::WgpuLimits,
+        render_resource::{ShaderType, WgpuLimits},
         renderer::RenderGraph,
     },
     shader::load_shader_library,
 };
-use bytemuck::{Pod, Zeroable};
 
 use super::{MeshDebugState, MeshNormals, MeshWireframe, affected, explode::Exploded};
 use crate::{
@@ -122,11 +121,10 @@ fn extract_jobs(
 }
 
 /// Mirrors `Job` in `source.wgsl`.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
+#[derive(Clone, Copy, ShaderType)]
 struct GpuJob {
-    world_from_local: [f32; 16],
-    color: [f32; 4],
+    world_from_local: Mat4,
+    color: Vec4,
     effect: u32,
     amount: f32,
     corners: u32,
@@ -137,7 +135,6 @@ struct GpuJob {
     index_bytes: u32,
     first_index_byte: u32,
     first_output: u32,
-    padding: [u32; 2],
 }
 
 struct Located<'a> {
@@ -179,8 +176,8 @@ impl GpuMeshes<'_> {
             }
         };
         let job = GpuJob {
-            world_from_local: job.transform.to_matrix().to_cols_array(),
-            color: job.color.to_f32_array(),
+            world_from_local: job.transform.to_matrix(),
+            color: job.color.to_vec4(),
             effect: job.effect as u32,
             amount: job.amount,
             corners,
@@ -190,7 +187,7 @@ impl GpuMeshes<'_> {
             tangent: tangent.unwrap_or(0),
             index_bytes,
             first_index_byte: indices.byte_offset,
-            ..Zeroable::zeroed()
+            first_output: 0,
         };
         Some(Located { job, vertices, indices })
     }

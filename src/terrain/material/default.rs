@@ -5,8 +5,7 @@ use bevy::{
     mesh::MeshVertexBufferLayoutRef,
     pbr::{MaterialPipeline, MaterialPipelineKey},
     prelude::*,
-    render::render_resource::{AsBindGroup, RenderPipelineDescriptor, ShaderType, SpecializedMeshPipelineError},
-    shader::ShaderRef,
+    render::render_resource::{AsBindGroup, RenderPipelineDescriptor, ShaderType},
 };
 
 use super::textures::LayerTextures;
@@ -15,8 +14,6 @@ use crate::{
     tangent::shading,
     terrain::{Terrain, TerrainAtlas, TerrainLayer, TerrainLayers, grid::Grid, ground::Ground, pattern},
 };
-
-const SHADER: &str = "embedded://bevy_relief/terrain/material/material.wgsl";
 
 /// Replaces the default look of a [`Terrain`] with a picture of how it is made.
 #[derive(Component, Reflect, Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -60,36 +57,26 @@ impl From<&TerrainMaterial> for Variant {
 }
 
 impl Material for TerrainMaterial {
-    fn fragment_shader() -> ShaderRef {
-        SHADER.into()
-    }
-
-    fn prepass_fragment_shader() -> ShaderRef {
-        SHADER.into()
-    }
-
-    fn deferred_fragment_shader() -> ShaderRef {
-        SHADER.into()
-    }
+    shading::one_shader_for_every_pass!(
+        "embedded://bevy_relief/terrain/material/material.wgsl",
+        MaterialPipeline,
+        MaterialPipelineKey<Self>
+    );
 
     fn opaque_render_method(&self) -> OpaqueRendererMethod {
         if self.view == TerrainDebugView::Off { OpaqueRendererMethod::Auto } else { OpaqueRendererMethod::Forward }
     }
+}
 
-    fn specialize(
-        _: &MaterialPipeline,
-        descriptor: &mut RenderPipelineDescriptor,
-        _: &MeshVertexBufferLayoutRef,
-        key: MaterialPipelineKey<Self>,
-    ) -> Result<(), SpecializedMeshPipelineError> {
-        let Variant { textured, view } = key.bind_group_data;
+impl Variant {
+    fn specialize(self, descriptor: &mut RenderPipelineDescriptor, _: &MeshVertexBufferLayoutRef) {
+        let Self { textured, view } = self;
         let flags = [
             ("TEXTURED", textured),
             ("VIEW_LEVELS", view == TerrainDebugView::Levels),
             ("VIEW_NORMALS", view == TerrainDebugView::Normals),
         ];
         shading::define(descriptor, flags);
-        Ok(())
     }
 }
 

@@ -22,9 +22,9 @@ fn fragment(in: VertexOutput) -> FragmentOutput {
     let ground = terrain_surface(in.world_position.xyz, get_tag(in.instance_index), in.uv_b.x);
 #ifdef LIT_PASS
 #ifdef VIEW_LEVELS
-    return FragmentOutput(shading::as_stored(level_color(max(in.uv_b.y, 0.0) + 1e-3)));
+    return shading::debug_output(level_color(max(in.uv_b.y, 0.0) + 1e-3));
 #else ifdef VIEW_NORMALS
-    return FragmentOutput(shading::as_stored(encode_normal(ground.normal)));
+    return shading::debug_output(encode_normal(ground.normal));
 #else
     var surface = shading::new_surface(in, ground.smooth_normal, ground.normal);
     surface.material.base_color = vec4(ground.color, 1.0);

@@ -11,13 +11,13 @@ use bevy::{
 };
 
 use crate::{
-    gpu::compute::ComputeDevice,
-    tangent::{
-        Green,
+    gpu::losses::DeviceLosses,
+    maps::{
         mips::{mipmapped, read_srgb, read_unorm, tiling_sampler, write_srgb, write_unorm},
-        shading::{is_loading, report_unusable},
         texels::Texels,
+        watch::{ImageWatcher, is_loading, report_unusable},
     },
+    tangent::Green,
     terrain::{TerrainLayer, TerrainLayers, ground::Ground},
 };
 
@@ -44,11 +44,11 @@ fn maps_of(layer: &TerrainLayer) -> [Option<AssetId<Image>>; 4] {
 pub(super) fn prepare_textures(
     mut terrains: Query<(&TerrainLayers, &mut LayerTextures, &mut Ground)>,
     mut images: ResMut<Assets<Image>>,
-    mut events: MessageReader<AssetEvent<Image>>,
-    (server, adapter, device): (Res<AssetServer>, Res<RenderAdapterInfo>, Option<Res<ComputeDevice>>),
+    mut watcher: ImageWatcher,
+    (server, adapter, losses): (Res<AssetServer>, Res<RenderAdapterInfo>, Option<Res<DeviceLosses>>),
 ) {
-    let Some(device) = device else { return };
-    let events: Vec<_> = events.read().collect();
+    let Some(losses) = losses else { return };
+    let modified = watcher.news().modified;
     for (layers, mut textures, mut ground) in &mut terrains {
         if layers.layers.len() > TerrainLayers::MAX {
             warn_once!("a terrain has more than {} layers; the rest are left out", TerrainLayers::MAX);
@@ -58,9 +58,7 @@ pub(super) fn prepare_textures(
         let waiting = named().chain(splat_maps).any(|id| !images.contains(id) && is_loading(&server, id));
         let loaded = |id: Option<AssetId<Image>>| id.filter(|&id| images.contains(id));
         let sources: Vec<_> = layers.used().iter().map(|layer| (maps_of(layer).map(loaded), layer.green)).collect();
-        if named().any(|id| events.iter().any(|event| event.is_modified(id)))
-            || textures.device_losses != device.losses()
-        {
+        if named().any(|id| modified.contains(&id)) || textures.device_losses != losses.count() {
             textures.sources.clear();
         }
 
@@ -76,7 +74,7 @@ pub(super) fn prepare_textures(
             let largest = copies.iter().flat_map(|(maps, _)| maps).flatten().map(|map| map.size.max_element()).max();
             textures.task = largest.map(|side| AsyncComputeTaskPool::get().spawn(async move { pack(&copies, side) }));
             textures.arrays.take_if(|_| largest.is_none());
-            (textures.sources, textures.device_losses) = (sources, device.losses());
+            (textures.sources, textures.device_losses) = (sources, losses.count());
         }
         if let Some(arrays) = textures.task.as_mut().and_then(check_ready) {
             textures.arrays = Some(

@@ -2,7 +2,7 @@
 
 mod work;
 
-pub(super) use work::{Cut, Outbox, Progress, Upload, VERTEX_BYTES, Work};
+pub(super) use work::{Cut, Progress, Upload, VERTEX_BYTES, Work};
 
 use std::sync::{Weak, atomic::Ordering::Relaxed};
 
@@ -23,9 +23,11 @@ use bevy::{
 use super::stream::Texel;
 use crate::gpu::{
     GpuVertexSystems,
-    compute::{Kernel, ReadyKernel, input_buffer, timed},
+    compute::{Kernel, ReadyKernel, timed},
+    mail::Outbox,
     mesh_buffers::{MeshData, allow_storage_use},
     readback::read_words,
+    recycler::Recycler,
 };
 use work::GpuPatch;
 
@@ -33,7 +35,7 @@ use work::GpuPatch;
 pub(super) fn install(app: &mut App) {
     embedded_asset!(app, "subdivide.wgsl");
     allow_storage_use(app);
-    app.init_resource::<Outbox>()
+    app.init_resource::<Outbox<Work>>()
         .sub_app_mut(RenderApp)
         .add_systems(RenderStartup, start)
         .add_systems(ExtractSchedule, take_work)
@@ -47,7 +49,7 @@ struct Subdivider {
     pending: Vec<Work>,
 }
 
-fn start(mut commands: Commands, cache: Res<PipelineCache>, assets: Res<AssetServer>) {
+fn start(mut commands: Commands, assets: Res<AssetServer>) {
     let bindings = BindGroupLayoutEntries::sequential(
         ShaderStages::COMPUTE,
         (
@@ -61,14 +63,11 @@ fn start(mut commands: Commands, cache: Res<PipelineCache>, assets: Res<AssetSer
         ),
     );
     let shader = load_embedded_asset!(assets.as_ref(), "subdivide.wgsl");
-    commands.insert_resource(Subdivider {
-        kernel: Kernel::new(&cache, shader, "subdivide", &bindings, Vec::new()),
-        pending: Vec::new(),
-    });
+    commands.insert_resource(Subdivider { kernel: Kernel::new(shader, "subdivide", &bindings), pending: Vec::new() });
 }
 
 fn take_work(mut main_world: ResMut<MainWorld>, mut subdivider: ResMut<Subdivider>) {
-    for mut work in main_world.resource_mut::<Outbox>().0.drain(..) {
+    for mut work in main_world.resource_mut::<Outbox<Work>>().0.drain(..) {
         match subdivider.pending.iter_mut().find(|older| older.atlas == work.atlas) {
             Some(older) => {
                 older.uploads.append(&mut work.uploads);
@@ -83,10 +82,10 @@ fn take_work(mut main_world: ResMut<MainWorld>, mut subdivider: ResMut<Subdivide
 fn subdivide(
     mut context: RenderContext,
     mut subdivider: ResMut<Subdivider>,
-    (cache, queue): (Res<PipelineCache>, Res<RenderQueue>),
+    (cache, recycler, queue): (Res<PipelineCache>, Res<Recycler>, Res<RenderQueue>),
     (images, allocator): (Res<RenderAssets<GpuImage>>, Res<MeshAllocator>),
 ) {
-    let kernel = subdivider.kernel.ready(&cache);
+    let kernel = subdivider.kernel.ready(&cache, &recycler);
     subdivider.pending.retain_mut(|work| {
         let Some(progress) = work.progress.upgrade() else { return false };
         let Some(atlas) = images.get(work.atlas) else { return true };
@@ -144,12 +143,11 @@ fn dispatch(
     batches: &[Batch],
     progress: Weak<Progress>,
 ) {
-    let device = context.render_device().clone();
-    let settings = input_buffer(&device, &[cut.settings]);
-    let viewers = input_buffer(&device, &cut.viewers);
-    let triangle_count = input_buffer(&device, &[0_u32]);
+    let settings = kernel.recycler.input_words(&[cut.settings]);
+    let viewers = kernel.recycler.input_words(&cut.viewers);
+    let triangle_count = kernel.recycler.input_words(&[0_u32]);
     for batch in batches {
-        let patches = input_buffer(&device, &batch.patches);
+        let patches = kernel.recycler.input_words(&batch.patches);
         let bindings = BindGroupEntries::sequential((
             &atlas.texture_view,
             settings.as_entire_binding(),

@@ -18,10 +18,6 @@ use crate::terrain::{
 /// Position, normal, two UVs and tangent.
 pub(in crate::terrain) const VERTEX_BYTES: u64 = 56;
 
-/// This frame's work, which extraction takes away.
-#[derive(Resource, Default)]
-pub(in crate::terrain) struct Outbox(pub Vec<Work>);
-
 pub(in crate::terrain) struct Work {
     pub atlas: AssetId<Image>,
     pub uploads: Vec<Upload>,

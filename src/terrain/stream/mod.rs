@@ -14,8 +14,8 @@ pub(super) use viewers::Viewers;
 
 use bevy::{camera::visibility::RenderLayers, prelude::*, render::renderer::RenderDevice};
 
-use super::{Terrain, TerrainDetail, TerrainState, TerrainStatus, ground::Ground, render::Outbox};
-use crate::gpu::compute::ComputeDevice;
+use super::{Terrain, TerrainDetail, TerrainState, TerrainStatus, ground::Ground, render::Work};
+use crate::gpu::{losses::DeviceLosses, mail::Outbox};
 use atlas::Layout;
 use streamer::{Frame, Streamer};
 
@@ -32,8 +32,8 @@ pub(super) fn stream_terrains(
     patches: Query<(), With<TerrainPatch>>,
     viewers: Viewers,
     gpu: Res<RenderDevice>,
-    (device, state, time): (Res<ComputeDevice>, Res<State<TerrainState>>, Res<Time<Real>>),
-    (mut meshes, mut images, mut outbox): (ResMut<Assets<Mesh>>, ResMut<Assets<Image>>, ResMut<Outbox>),
+    (device, state, time): (Res<DeviceLosses>, Res<State<TerrainState>>, Res<Time<Real>>),
+    (mut meshes, mut images, mut outbox): (ResMut<Assets<Mesh>>, ResMut<Assets<Image>>, ResMut<Outbox<Work>>),
 ) {
     for (entity, (terrain, detail, transform, layers), (ground, streamer, mut status)) in &mut terrains {
         let placed = ground.placed(terrain, transform).filter(|_| *state.get() != TerrainState::Off);

@@ -14,7 +14,7 @@ use super::{
     tiles::Tiles,
 };
 use crate::{
-    gpu::compute::ComputeDevice,
+    gpu::losses::DeviceLosses,
     terrain::{
         Terrain, TerrainDetail, TerrainExtent, TerrainSpacing, TerrainStatus,
         field::Field,
@@ -76,10 +76,10 @@ struct Inputs {
 }
 
 impl Streamer {
-    pub(super) fn new(layout: Layout, device: &ComputeDevice, atlas: Handle<Image>) -> Self {
+    pub(super) fn new(layout: Layout, device: &DeviceLosses, atlas: Handle<Image>) -> Self {
         Self {
             layout,
-            device_losses: device.losses(),
+            device_losses: device.count(),
             atlas,
             pool: default(),
             tiles: Tiles::new(Vec::new()),
@@ -98,8 +98,8 @@ impl Streamer {
     }
 
     /// Whether the atlas and the patches still exist, and suit `layout`.
-    pub(super) fn serves(&self, layout: Layout, device: &ComputeDevice, exists: impl Fn(Entity) -> bool) -> bool {
-        self.layout == layout && self.device_losses == device.losses() && self.pool.entities().all(exists)
+    pub(super) fn serves(&self, layout: Layout, device: &DeviceLosses, exists: impl Fn(Entity) -> bool) -> bool {
+        self.layout == layout && self.device_losses == device.count() && self.pool.entities().all(exists)
     }
 
     pub(super) fn has_viewers(&self) -> bool {

@@ -10,6 +10,8 @@ use bevy::{
     render::render_resource::{Extent3d, TextureDimension, TextureFormat},
 };
 
+use crate::tangent::math::complete_normal;
+
 /// Why an image cannot be used as a map.
 #[derive(thiserror::Error, Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -102,7 +104,7 @@ impl<'a> Texels<'a> {
     #[inline]
     pub fn normal(&self, at: UVec2) -> Vec3 {
         let normal = self.get(at).xyz() * 2.0 - 1.0;
-        if normal.z > -0.5 { normal.normalize_or(Vec3::Z) } else { super::math::complete_normal(normal.xy()) }
+        if normal.z > -0.5 { normal.normalize_or(Vec3::Z) } else { complete_normal(normal.xy()) }
     }
 
     pub fn into_owned(self) -> Texels<'static> {

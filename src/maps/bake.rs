@@ -2,11 +2,8 @@
 
 use bevy::{asset::RenderAssetUsages, prelude::*, render::render_resource::TextureFormat};
 
-use super::{
-    MapError, normal_from_heights,
-    texels::{Channel, Texels, fill, image, to_u8, to_u16},
-};
-use crate::settings::builders;
+use super::texels::{Channel, MapError, Texels, fill, image, to_u8, to_u16};
+use crate::{settings::builders, tangent::math::normal_from_heights};
 
 /// How [`bake_normal_map`] works.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,10 +1,7 @@
 //! Turns the game's images into maps fit to sample: linear, repeating and mipmapped. The copies
 //! are made off the main thread, and the game's own images are left alone.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicU32, Ordering::Relaxed},
-};
+use std::sync::Arc;
 
 use bevy::{
     asset::{AssetEventSystems, uuid_handle},
@@ -13,7 +10,6 @@ use bevy::{
     platform::collections::HashMap,
     prelude::*,
     render::{
-        RenderApp, RenderStartup,
         render_resource::{TextureFormat, TextureSampleType, TextureUsages},
         renderer::{RenderAdapterInfo, RenderDevice},
     },
@@ -22,11 +18,11 @@ use bevy::{
 use half::f16;
 
 use super::{
-    MapError,
     mips::{mipmapped, read_srgb, read_unorm, tiling_sampler, write_srgb, write_unorm},
-    shading::{is_loading, report_unusable},
-    texels::{Channel, Texels, check_shape},
+    texels::{Channel, MapError, Texels, check_shape},
+    watch::{ImageWatcher, is_loading, report_unusable},
 };
+use crate::gpu::losses::{DeviceLosses, count_losses};
 
 /// No image ever has this handle. Bevy does not draw a material that waits for an image.
 pub(crate) const NOT_YET: Handle<Image> = uuid_handle!("7b0e1f0c-5d0b-4c57-9a55-3f6f4b1de2a1");
@@ -74,8 +70,7 @@ pub(crate) struct MapCache {
     /// Counts the times that any answer has changed.
     revision: u32,
     /// A new device has lost the copies, whose texels live only on the GPU.
-    device_starts: Arc<AtomicU32>,
-    device_starts_seen: u32,
+    device_losses: u32,
 }
 
 #[derive(SystemParam)]
@@ -97,27 +92,22 @@ impl Maps<'_> {
     }
 }
 
-pub(super) fn install(app: &mut App) {
-    let cache = MapCache::default();
-    let starts = cache.device_starts.clone();
-    app.sub_app_mut(RenderApp).add_systems(RenderStartup, move || {
-        starts.fetch_add(1, Relaxed);
-    });
-    app.insert_resource(cache)
+pub(crate) fn install(app: &mut App) {
+    count_losses(app);
+    app.init_resource::<MapCache>()
         .configure_sets(PostUpdate, BindMaps.before(AssetEventSystems))
         .add_systems(PostUpdate, (note_changes, convert_maps).chain().before(BindMaps));
 }
 
-fn note_changes(mut cache: ResMut<MapCache>, mut events: MessageReader<AssetEvent<Image>>) {
-    let starts = cache.device_starts.load(Relaxed).max(1);
-    let lost = std::mem::replace(&mut cache.device_starts_seen, starts).max(1) != starts;
-    let events: Vec<_> = events.read().collect();
-    cache.entries.retain(|&(source, _), entry| {
-        let arrived = entry.map == Map::Unusable && events.iter().any(|event| event.is_added(source));
-        entry.stale |= lost || arrived || events.iter().any(|event| event.is_modified(source));
+fn note_changes(mut cache: ResMut<MapCache>, mut watcher: ImageWatcher, losses: Res<DeviceLosses>) {
+    let lost = std::mem::replace(&mut cache.device_losses, losses.count()) != cache.device_losses;
+    let news = watcher.news();
+    cache.entries.retain(|(source, _), entry| {
+        let arrived = entry.map == Map::Unusable && news.added.contains(source);
+        entry.stale |= lost || arrived || news.modified.contains(source);
         let unused =
             matches!(&entry.map, Map::Ready { image: Handle::Strong(image), .. } if Arc::strong_count(image) == 1);
-        (std::mem::take(&mut entry.asked_for) || !unused) && !events.iter().any(|event| event.is_unused(source))
+        (std::mem::take(&mut entry.asked_for) || !unused) && !news.unused.contains(source)
     });
 }
 
@@ -246,7 +236,10 @@ fn write_height(texel: Vec4) -> [u8; 4] {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::tangent::{decode_normal, encode_normal, texels::image};
+    use crate::{
+        maps::texels::image,
+        tangent::math::{decode_normal, encode_normal},
+    };
 
     #[test]
     fn heights_keep_all_sixteen_bits() {

@@ -4,12 +4,13 @@ use bevy::{prelude::*, render::render_resource::TextureFormat};
 use noise::{NoiseFn, Value};
 
 use super::{
-    BitDepth,
-    bake::normal_map,
-    normal_from_heights,
+    bake::{BitDepth, normal_map},
     texels::{fill, image, to_u16},
 };
-use crate::settings::smoothstep;
+use crate::{
+    settings::smoothstep,
+    tangent::math::{complete_normal, normal_from_heights},
+};
 
 /// A tiling brick wall of 256 x 256 texels, with bricks of 64 x 32.
 #[derive(Clone, Copy, Debug, Default)]
@@ -101,7 +102,7 @@ impl Hemispheres {
     /// The point of the unit hemisphere over a texel, in tangent space.
     fn surface(at: UVec2) -> Option<Vec3> {
         let offset = ((at % Self::CELL).as_vec2() + 0.5 - Self::CELL as f32 / 2.0) / Self::RADIUS;
-        (offset.length() < 1.0).then(|| super::math::complete_normal(vec2(offset.x, -offset.y)))
+        (offset.length() < 1.0).then(|| complete_normal(vec2(offset.x, -offset.y)))
     }
 }
 

@@ -1,0 +1,8 @@
+//! Preparing, baking and generating images. [`crate::tangent`] exports what is public here.
+
+pub(crate) mod bake;
+pub(crate) mod generate;
+pub(crate) mod mips;
+pub(crate) mod prepare;
+pub(crate) mod texels;
+pub(crate) mod watch;
