@@ -8,6 +8,7 @@ mod materials;
 #[path = "../../tests/integration/rig/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "the tests use more of it")]
 mod rig;
+mod static_terrain;
 mod terrain;
 
 use std::time::Instant;
@@ -19,15 +20,17 @@ use rig::Rig;
 /// A row's figure, and the measurements behind it.
 type Row = (f64, String);
 
-const ROWS: [(&str, fn() -> Row); 18] = [
+const ROWS: [(&str, fn() -> Row); 20] = [
     ("life_vs_naive", life::against_naive),
     ("life_vs_golly", life::against_golly),
     ("life_any_rule", life::any_rule),
-    ("terrain_vs_static", terrain::against_static),
-    ("terrain_memory", terrain::memory),
+    ("terrain_vs_static", static_terrain::speed),
+    ("terrain_on_a_real_map", static_terrain::speed_on_a_real_map),
+    ("terrain_memory", static_terrain::memory),
     ("terrain_compute_share", terrain::compute_share),
     ("terrain_100x_area", terrain::hundredfold_area),
     ("terrain_worst_frame", terrain::worst_frame),
+    ("terrain_sculpting", terrain::sculpting),
     ("material_vs_standard", materials::against_standard),
     ("idle_overhead", idle_overhead),
     ("first_picture_seconds", terrain::first_picture),
@@ -68,12 +71,26 @@ fn median(values: impl IntoIterator<Item = f64>) -> f64 {
     values[values.len() / 2]
 }
 
-/// The median frame of each app, in milliseconds. They take turns, so that drift hits all alike.
-fn frame_times<const N: usize>(
-    mut rigs: [&mut Rig; N],
+/// The median frame of each app, in milliseconds.
+fn frame_times<const N: usize>(rigs: [&mut Rig; N], frames: usize, before_frame: impl Fn(&mut Rig, usize)) -> [f64; N] {
+    time_frames(rigs, frames, before_frame).map(median)
+}
+
+/// The mean, for work that falls on some frames only, which a median would hide.
+fn mean_frame_times<const N: usize>(
+    rigs: [&mut Rig; N],
     frames: usize,
     before_frame: impl Fn(&mut Rig, usize),
 ) -> [f64; N] {
+    time_frames(rigs, frames, before_frame).map(|times| times.iter().sum::<f64>() / times.len() as f64)
+}
+
+/// Every frame of each app, after two to warm up. They take turns, so that drift hits all alike.
+fn time_frames<const N: usize>(
+    mut rigs: [&mut Rig; N],
+    frames: usize,
+    before_frame: impl Fn(&mut Rig, usize),
+) -> [Vec<f64>; N] {
     let round = |frame| {
         rigs.each_mut().map(|rig| {
             before_frame(rig, frame);
@@ -81,7 +98,7 @@ fn frame_times<const N: usize>(
         })
     };
     let rounds: Vec<_> = (0..frames + 2).map(round).collect();
-    std::array::from_fn(|index| median(rounds[2..].iter().map(|times| times[index])))
+    std::array::from_fn(|index| rounds[2..].iter().map(|times| times[index]).collect())
 }
 
 /// The time that `work` takes, and how many MiB it adds to the process at its peak (on Linux).

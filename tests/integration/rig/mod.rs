@@ -3,6 +3,7 @@
 mod gpu;
 pub mod log;
 mod picture;
+pub mod skyline;
 mod terrain;
 mod triangles;
 
