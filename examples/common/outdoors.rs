@@ -99,7 +99,12 @@ impl Outdoors<'_, '_> {
 
 impl Quality {
     pub fn detail(self) -> TerrainDetail {
-        TerrainDetail::default().with_triangle_pixels(if self == Self::High { 6.0 } else { 14.0 })
+        match self {
+            Self::High => {
+                TerrainDetail::default().with_triangle_pixels(15.0).with_error_pixels(2.0).with_budget_mib(384)
+            }
+            _ => TerrainDetail::default().with_triangle_pixels(32.0).with_error_pixels(4.0),
+        }
     }
 }
 

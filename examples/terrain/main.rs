@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use bevy::{camera_controller::free_camera::FreeCamera, prelude::*};
 use bevy_relief::{
     prelude::*,
-    terrain::{ByteOrder, HeightmapSettings, RgbEncoding, TerrainDebugView, Voids},
+    terrain::{ByteOrder, HeightmapSettings, Resampling, RgbEncoding, TerrainDebugView, Voids},
 };
 use common::{
     Flags, Help, classic,
@@ -50,7 +50,16 @@ struct Arguments {
     /// What becomes of samples with no data
     #[arg(long, value_parser = ["fill", "holes"], default_value = "fill")]
     voids: String,
-    /// Chooses the generated landscape
+    /// Give the file's ground cells of this size, with noise for the detail that it lacks
+    #[arg(long, value_name = "METRES", requires = "file")]
+    resample: Option<f32>,
+    /// How high that noise is; a twentieth of the file's cells unless given
+    #[arg(long, value_name = "METRES", requires = "resample")]
+    noise: Option<f32>,
+    /// Use only these of the file's columns and rows
+    #[arg(long, value_name = "X0,Z0,X1,Z1", requires = "file", value_parser = |text: &str| common::numbers::<u32, 4>(text, &[',']))]
+    crop: Option<[u32; 4]>,
+    /// Chooses the generated landscape, or the noise
     #[arg(long, default_value_t = 0)]
     seed: u32,
     /// Give the landscape no edge
@@ -87,6 +96,15 @@ struct Opened(Option<Heightmap>);
 struct Scenery;
 
 impl Arguments {
+    fn terrain_of(&self, map: &Heightmap, handle: Handle<Heightmap>) -> Terrain {
+        let noise_height = self.noise.unwrap_or(map.cell_size().min_element() / 20.0);
+        let mut terrain = Terrain::from_heightmap(handle);
+        terrain.crop = self.crop.map(|[west, north, east, south]| URect::new(west, north, east, south));
+        terrain.resampling =
+            self.resample.map(|cell| Resampling::new(cell).with_noise_height(noise_height).with_seed(self.seed));
+        terrain
+    }
+
     fn open(&self, path: &Path) -> Result<Heightmap, String> {
         let mut settings = HeightmapSettings::default();
         (settings.height_range, settings.cell_size, settings.raw_size) =
@@ -163,7 +181,7 @@ fn build_scene(
         100.0
     } else {
         let (source, eye, target, reach) = match &opened.0 {
-            Some(map) => frame_heightmap(map, &mut heightmaps),
+            Some(map) => frame_heightmap(map, arguments.terrain_of(map, heightmaps.add(map.clone()))),
             None => {
                 let landscape = Terrain::landscape(arguments.seed);
                 commands.entity(camera).insert_if(flight::Autopilot::Glide, || guided);
@@ -199,12 +217,20 @@ fn build_scene(
 }
 
 /// The terrain, a camera position and target that take it all in from the south, and how far that is.
-fn frame_heightmap(map: &Heightmap, heightmaps: &mut Assets<Heightmap>) -> (Terrain, Vec3, Vec3, f32) {
-    let (low, high) = map.height_range().into_inner();
-    let size = (map.size() - 1).as_vec2() * map.cell_size();
+fn frame_heightmap(map: &Heightmap, terrain: Terrain) -> (Terrain, Vec3, Vec3, f32) {
+    let whole = URect::from_corners(UVec2::ZERO, map.size() - 1);
+    let kept = terrain.crop.map_or(whole, |crop| crop.intersect(whole));
+    let samples =
+        (kept.min.y..=kept.max.y).flat_map(|row| (kept.min.x..=kept.max.x).map(move |column| uvec2(column, row)));
+    let widen = |(low, high): (f32, f32), height: f32| (low.min(height), high.max(height));
+    let (low, high) = match terrain.crop {
+        Some(_) => samples.filter_map(|at| map.height(at)).fold((f32::MAX, f32::MIN), widen),
+        None => map.height_range().into_inner(),
+    };
+    let size = kept.size().as_vec2() * map.cell_size();
     let span = size.max_element().max(1.5 * (high - low));
     let target = vec3(0.0, low.lerp(high, 0.3), 0.1 * size.y);
-    (Terrain::from_heightmap(heightmaps.add(map.clone())), target + span * vec3(0.0, 0.42, 0.8), target, 2.2 * span)
+    (terrain, target + span * vec3(0.0, 0.42, 0.8), target, 2.2 * span)
 }
 
 fn open_dropped_file(

@@ -111,6 +111,29 @@ impl<'a> Texels<'a> {
         Texels { bytes: self.bytes.into_owned().into(), ..self }
     }
 
+    /// A rectangle around the texels that differ from `other`'s, if any do.
+    pub fn differences(&self, other: &Texels) -> Option<URect> {
+        if (self.size, self.format) != (other.size, other.format) {
+            return Some(URect { min: UVec2::ZERO, max: self.size });
+        }
+        let texel_bytes = self.channels * self.channel.bytes();
+        let row_bytes = self.size.x as usize * texel_bytes;
+        let mut found: Option<URect> = None;
+        for (y, (row, old)) in (0..).zip(self.bytes.chunks(row_bytes).zip(other.bytes.chunks(row_bytes))) {
+            if row == old {
+                continue;
+            }
+            // Runs of texels compare many times faster than single ones.
+            const RUN: u32 = 16;
+            let runs = || row.chunks(RUN as usize * texel_bytes).zip(old.chunks(RUN as usize * texel_bytes));
+            let first = runs().position(|(run, old)| run != old)? as u32;
+            let last = runs().rposition(|(run, old)| run != old)? as u32;
+            let in_row = URect::new(first * RUN, y, ((last + 1) * RUN).min(self.size.x), y + 1);
+            found = Some(found.map_or(in_row, |found| found.union(in_row)));
+        }
+        found
+    }
+
     /// The linear colour and alpha at a texel. Integers of 16 bits come from sRGB files too.
     pub fn color(&self, at: UVec2) -> Vec4 {
         let texel = self.get(at);

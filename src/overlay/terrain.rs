@@ -26,6 +26,27 @@ pub(super) fn show(ui: &mut Ui, world: &mut World) {
     }
 }
 
+/// Returns whether anything has changed.
+fn detail_controls(ui: &mut Ui, detail: &mut TerrainDetail) -> bool {
+    let slider = |ui: &mut Ui, value: &mut f32, range, name: &str| {
+        ui.add(egui::Slider::new(value, range).logarithmic(true).clamping(egui::SliderClamping::Edits).text(name));
+    };
+    let before = detail.clone();
+    let mut by_error = detail.error_pixels.is_some();
+    if ui
+        .checkbox(&mut by_error, "Detail by error")
+        .on_hover_text("Small triangles on crests, large ones on plains")
+        .changed()
+    {
+        detail.error_pixels = TerrainDetail::default().error_pixels.filter(|_| by_error);
+    }
+    if let Some(error_pixels) = &mut detail.error_pixels {
+        slider(ui, error_pixels, 0.5..=16.0, "Error in pixels");
+    }
+    slider(ui, &mut detail.triangle_pixels, 2.0..=64.0, "Triangle size in pixels");
+    *detail != before
+}
+
 fn one_terrain(ui: &mut Ui, mut entity: EntityWorldMut) -> Option<()> {
     let (status, mut detail) = (entity.get::<TerrainStatus>()?, entity.get::<TerrainDetail>()?.clone());
     if let Some(error) = status.error() {
@@ -44,12 +65,9 @@ fn one_terrain(ui: &mut Ui, mut entity: EntityWorldMut) -> Option<()> {
     let memory = format!("{used:.1} of {} MiB", detail.budget_mib);
     ui.add(egui::ProgressBar::new(used / detail.budget_mib.max(1) as f32).desired_width(340.0).text(memory));
     if status.coarsening > 1.0 {
-        ui.weak(format!("Triangles are {:.1} times larger than asked, to fit.", status.coarsening));
+        ui.weak(format!("Detail is {:.1} times coarser than asked, to fit.", status.coarsening));
     }
-    let slider = egui::Slider::new(&mut detail.triangle_pixels, 2.0..=64.0)
-        .logarithmic(true)
-        .clamping(egui::SliderClamping::Edits);
-    if ui.add(slider.text("Triangle size in pixels")).changed() {
+    if detail_controls(ui, &mut detail) {
         entity.insert(detail);
     }
 

@@ -32,7 +32,7 @@ pub fn normal_from_heights(left: f32, right: f32, down: f32, up: f32, depth: f32
 
 /// A unit normal as the bytes of a normal map.
 pub fn encode_normal(normal: Vec3) -> [u8; 3] {
-    (normal * 0.5 + 0.5).to_array().map(super::texels::to_u8)
+    (normal * 0.5 + 0.5).to_array().map(crate::maps::texels::to_u8)
 }
 
 /// The unit normal that a normal map's bytes stand for.

@@ -1,7 +1,7 @@
 //! Terrain whose patches are cut into triangles by a compute node of the render graph.
 //!
 //! Spawn a [`Terrain`]. Ask it about the ground with [`TerrainQuery`], change it with
-//! [`TerrainEditor`], and read its heights in a shader through [`TerrainAtlas`].
+//! [`TerrainEditor`] or a [`TerrainModifier`], and read its heights in a shader through [`TerrainAtlas`].
 //!
 //! ```no_run
 //! use bevy::prelude::*;
@@ -16,59 +16,63 @@
 //!     .run();
 //! ```
 
-mod component;
-mod detail;
-mod edit;
+// Each imports only those above it.
+mod error;
+mod schedule;
+
+mod space;
+
+mod source;
+
+mod components;
+
 mod field;
-mod grid;
-mod ground;
-mod heightmap;
-mod landscape;
-mod layers;
+
 mod lod;
+
+mod atlas;
+
+mod mesh;
+
 mod material;
-mod pattern;
+
+mod query;
+
+mod edit;
+
 #[cfg(feature = "avian")]
 mod physics;
-mod picking;
-mod query;
-mod raycast;
-mod regions;
-mod render;
-mod source;
-mod splat;
-mod status;
-mod stream;
 
-pub use component::{Terrain, TerrainExtent};
-pub use detail::{TerrainDetail, TerrainFocus, TerrainSpacing, TerrainViewer};
+pub use atlas::TerrainAtlas;
+pub use components::{
+    Band, LayerHeights, Terrain, TerrainDebugView, TerrainDetail, TerrainExtent, TerrainFocus, TerrainLayer,
+    TerrainLayers, TerrainSpacing, TerrainStatus, TerrainViewer, terrain_loaded,
+};
 pub use edit::{Brush, BrushEffect, EditError, TerrainEdit, TerrainEdited, TerrainEditor};
-pub use heightmap::{ByteOrder, Heightmap, HeightmapError, HeightmapSettings, RgbEncoding, Voids};
-pub use layers::{Band, LayerHeights, TerrainLayer, TerrainLayers};
-pub use material::{RegisterTerrainMaterial, TerrainDebugView};
+pub use error::TerrainError;
+pub use field::{
+    ModifierArea, ModifierSample, RegisterTerrainModifier, TerrainChanged, TerrainChannels, TerrainModifier,
+};
+pub use material::RegisterTerrainMaterial;
+pub use mesh::TerrainPatch;
 #[cfg(feature = "avian")]
 pub use physics::{TerrainCollider, TerrainColliderFocus, TerrainColliders};
-pub use query::{HeightGrid, TerrainHit, TerrainQuery};
-pub use regions::{TerrainRegion, TerrainRegions};
-pub use source::{HeightFn, HeightSource};
-pub use status::{TerrainError, TerrainStatus, terrain_loaded};
-pub use stream::{TerrainAtlas, TerrainPatch};
+pub use query::{HeightGrid, TerrainHit, TerrainQuery, TerrainRegion, TerrainRegions, TerrainSnapshot};
+pub use schedule::{TerrainStage, TerrainState, TerrainSystems};
+pub use source::{
+    HeightFn, HeightSource, Resampling,
+    heightmap::{ByteOrder, Heightmap, HeightmapError, HeightmapSettings, RgbEncoding, Voids},
+};
 
 use bevy::{
     asset::{AssetEventSystems, AssetTrackingSystems},
     camera::{CameraUpdateSystems, visibility::VisibilitySystems},
-    picking::{PickingSystems, backend::ray::RayMap},
     prelude::*,
-    shader::load_shader_library,
 };
 
 use crate::{
-    gpu::{
-        add_once,
-        compute::{ComputeDevice, require_compute},
-        has_renderer,
-    },
-    state::{init_plugin_state, plugin_state},
+    gpu::{add_once, has_renderer},
+    state::init_plugin_state,
     tangent::TangentSpacePlugin,
 };
 
@@ -77,100 +81,35 @@ use crate::{
 #[non_exhaustive]
 pub struct TerrainPlugin;
 
-plugin_state! {
-    /// Switches [`TerrainPlugin`].
-    TerrainState {
-        /// Detail stays as it is for the cameras' last positions. Edits still show.
-        Paused,
-        /// Nothing is drawn. Queries, edits and colliders still work.
-        Off,
-    }
-}
-
-/// The terrain's systems: in `PreUpdate`, in `PostUpdate` after transforms have been propagated,
-/// and for colliders in `FixedPostUpdate`.
-#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
-pub struct TerrainSystems;
-
-/// The order of a frame in `PostUpdate`.
-#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
-enum Step {
-    Ground,
-    Textures,
-    Stream,
-    OwnMaterial,
-    Dress,
-    Finish,
-}
-
 impl Plugin for TerrainPlugin {
     fn build(&self, app: &mut App) {
         init_plugin_state::<TerrainState>(app);
         register_types(app);
-        let steps = (Step::Ground, Step::Textures, Step::Stream, Step::OwnMaterial, Step::Dress, Step::Finish);
-        let is_drawn = || resource_exists::<ComputeDevice>.and_then(not(in_state(TerrainState::Off)));
-        app.add_message::<TerrainEdited>()
-            .add_message::<TerrainRegion>()
-            .add_observer(stream::release_terrain)
-            .configure_sets(PostUpdate, steps.chain().in_set(TerrainSystems))
-            .configure_sets(
-                PostUpdate,
-                // A patch must be drawn in the very frame that its parent is hidden.
-                TerrainSystems
-                    .after(TransformSystems::Propagate)
-                    .after(CameraUpdateSystems)
-                    .before(AssetEventSystems)
-                    .before(VisibilitySystems::VisibilityPropagate),
-            )
-            .add_systems(
-                PreUpdate,
-                (
-                    ground::refresh_ground.after(AssetTrackingSystems),
-                    picking::pick_terrains
-                        .in_set(PickingSystems::Backend)
-                        .run_if(resource_exists::<RayMap>.and_then(is_drawn())),
-                )
-                    .chain()
-                    .in_set(TerrainSystems),
-            )
-            .add_systems(
-                PostUpdate,
-                (
-                    (
-                        ground::refresh_ground,
-                        splat::refresh_splat.run_if(resource_exists::<Assets<Image>>),
-                        ground::report_undrawn.run_if(not(is_drawn())),
-                        regions::announce_regions,
-                    )
-                        .chain()
-                        .in_set(Step::Ground),
-                    stream::stream_terrains.run_if(resource_exists::<ComputeDevice>).in_set(Step::Stream),
-                    ground::forget_edits.in_set(Step::Finish),
-                ),
-            );
-
+        order_stages(app);
+        app.add_plugins((field::FieldPlugin, query::QueryPlugin, edit::EditPlugin));
         #[cfg(feature = "avian")]
-        {
-            physics::install(app);
-            app.add_systems(PostUpdate, physics::note_edits.in_set(Step::Finish).before(ground::forget_edits));
-        }
-        if app.world().contains_resource::<AssetServer>() {
-            app.init_asset::<Heightmap>().init_asset_loader::<heightmap::HeightmapLoader>();
-        }
+        app.add_plugins(physics::ColliderPlugin);
         if has_renderer(app) {
             add_once(app, TangentSpacePlugin);
-            load_shader_library!(app, "atlas.wgsl");
-            load_shader_library!(app, "terrain.wgsl");
-            material::install(app);
+            app.add_plugins((atlas::AtlasPlugin, mesh::MeshPlugin, material::TerrainMaterialPlugin));
             crate::register_own_terrain_materials(app);
         }
     }
+}
 
-    fn finish(&self, app: &mut App) {
-        if require_compute(app, "terrain") {
-            render::install(app);
-        }
-    }
+fn order_stages(app: &mut App) {
+    use TerrainStage::*;
+    app.configure_sets(PreUpdate, (Field.after(AssetTrackingSystems), Query).chain().in_set(TerrainSystems))
+        .configure_sets(PostUpdate, (Field, Atlas, Mesh, Material, Query).chain().in_set(TerrainSystems))
+        .configure_sets(
+            PostUpdate,
+            // A patch must be drawn in the very frame that its parent is hidden.
+            TerrainSystems
+                .after(TransformSystems::Propagate)
+                .after(CameraUpdateSystems)
+                .before(AssetEventSystems)
+                .before(VisibilitySystems::VisibilityPropagate),
+        );
 }
 
 fn register_types(app: &mut App) {
@@ -180,6 +119,37 @@ fn register_types(app: &mut App) {
         .register_type::<TerrainDebugView>()
         .register_type::<TerrainStatus>()
         .register_type::<TerrainViewer>()
-        .register_type::<TerrainFocus>()
-        .register_type::<TerrainRegions>();
+        .register_type::<TerrainFocus>();
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::{Path, PathBuf};
+
+    fn rust_files(path: &Path) -> Vec<PathBuf> {
+        match path.read_dir() {
+            Ok(entries) => entries.flat_map(|entry| rust_files(&entry.unwrap().path())).collect(),
+            Err(_) => Some(path.with_extension("rs")).filter(|file| file.exists()).into_iter().collect(),
+        }
+    }
+
+    #[test]
+    fn each_folder_imports_only_those_above_it() {
+        let declared = include_str!("mod.rs").lines().filter_map(|line| line.strip_prefix("mod ")?.strip_suffix(';'));
+        let folders: Vec<_> = declared.collect();
+        for (place, folder) in folders.iter().enumerate() {
+            let files = rust_files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src/terrain").join(folder));
+            assert!(!files.is_empty(), "{folder}");
+            for file in files {
+                let text = std::fs::read_to_string(&file).unwrap();
+                for line in text.lines().filter(|line| !line.trim_start().starts_with("//")) {
+                    // Each path's parts, with the `::` after them.
+                    let words = line.split_inclusive("::").filter_map(|part| part.strip_suffix("::"));
+                    let mut modules = words.filter_map(|part| part.rsplit([' ', '{', '(', '<', '&']).next());
+                    let below = modules.find(|module| folders[place + 1..].contains(module));
+                    assert!(below.is_none(), "{} imports {below:?}", file.display());
+                }
+            }
+        }
+    }
 }

@@ -8,25 +8,27 @@ use std::{
 
 use bevy::{ecs::system::SystemParam, prelude::*};
 
-use super::{
-    Brush, file,
-    store::{Edit, EditStore, MAX_CHUNKS},
-};
+use super::{Brush, TerrainEdit, file, stroke::Stroke, undo::Backlog};
 use crate::{
     files,
     terrain::{
-        HeightGrid, Terrain, TerrainQuery,
-        field::Field,
-        grid::{Grid, Placement, samples_of},
-        ground::Ground,
-        heightmap::png,
+        components::Terrain,
+        field::{
+            Change, Field, Ground, TerrainChannels,
+            edits::{Chunk, EditStore, LazyChunk, samples_of_chunk},
+        },
+        query::{HeightGrid, TerrainQuery},
+        source::heightmap::png,
+        space::Placement,
     },
 };
 
 /// Sculpts, paints and cuts terrains, whatever their source.
 ///
-/// Queries see an edit at once; the picture and the colliders follow in the same frame. A system
-/// cannot take both this and a [`TerrainQuery`]: use [`TerrainEditor::query`].
+/// Queries see an edit at once. The picture is baked in the background, and follows a few frames
+/// later; so do colliders, unless only a few are touched.
+///
+/// A system cannot take both this and a [`TerrainQuery`]: use [`TerrainEditor::query`].
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -43,22 +45,19 @@ pub struct TerrainEditor<'w, 's> {
         'w,
         's,
         (
-            Query<'static, 'static, (&'static Terrain, &'static GlobalTransform, &'static mut Ground)>,
+            Query<
+                'static,
+                'static,
+                (&'static Terrain, &'static GlobalTransform, &'static mut Ground, &'static mut Backlog),
+            >,
             TerrainQuery<'static, 'static>,
         ),
     >,
     messages: MessageWriter<'w, TerrainEdited>,
 }
 
-/// What an edit replaced. [`TerrainEditor::revert`] puts it back exactly.
-#[derive(Clone, Debug)]
-pub struct TerrainEdit {
-    grid: Grid,
-    /// Nothing if the brush missed the terrain.
-    samples: Option<(IRect, Vec<Edit>)>,
-}
-
-/// Sent for each edit, undo and load.
+/// Sent for each edit, undo and load. [`TerrainChanged`](crate::terrain::TerrainChanged) covers every
+/// other cause too.
 #[derive(Message, Clone, Debug)]
 #[non_exhaustive]
 pub struct TerrainEdited {
@@ -112,36 +111,30 @@ impl TerrainEditor<'_, '_> {
 
     /// Applies one stroke, and returns its inverse.
     pub fn apply(&mut self, terrain: Entity, brush: &Brush) -> Result<TerrainEdit, EditError> {
-        let stroke = self.read(terrain, |field, placement| {
-            Ok(TerrainEdit { grid: field.grid, samples: brush.stroke(field, placement)? })
-        })?;
-        self.revert(terrain, &stroke)
+        let stroke = self.read(terrain, |field, placement| Stroke::new(brush, field, placement))?;
+        let Some(stroke) = stroke else { return self.read(terrain, |field, _| Ok(TerrainEdit::nothing(field.grid))) };
+        let change = Change { samples: stroke.samples, channels: stroke.channels() };
+        let chunks = stroke.chunks()?.into_iter().map(|(at, chunk)| (at, Some(chunk)));
+        self.put(terrain, change, chunks.collect())
     }
 
     /// Undoes an edit, and returns the edit that redoes it. Undo the latest edit first.
     pub fn revert(&mut self, terrain: Entity, edit: &TerrainEdit) -> Result<TerrainEdit, EditError> {
-        let mut inverse = TerrainEdit { grid: edit.grid, samples: None };
-        self.write(terrain, |field| {
+        let restored = self.read(terrain, |field, _| {
             if field.grid != edit.grid {
                 return Err(EditError::OtherGrid { saved: edit.grid.to_string(), terrain: field.grid.to_string() });
             }
-            let Some((samples, edits)) = &edit.samples else { return Ok(None) };
-            let new_chunks = EditStore::chunks_of(*samples).filter(|at| !field.edits.chunks.contains_key(at));
-            if field.edits.chunks.len() + new_chunks.count() > MAX_CHUNKS {
-                return Err(EditError::TooManyEdits);
-            }
-            let store = Arc::make_mut(&mut field.edits);
-            let replaced = samples_of(*samples).zip(edits).map(|(sample, &edit)| store.replace(sample, edit)).collect();
-            store.prune(*samples);
-            inverse.samples = Some((*samples, replaced));
-            Ok(Some(*samples))
+            Ok(edit.change.map(|Change { samples, channels }| {
+                let channels = if edit.is_overlaid(field) { TerrainChannels::ALL } else { channels };
+                (Change { samples, channels }, edit.restored(field, samples))
+            }))
         })?;
-        Ok(inverse)
+        restored.map_or(Ok(edit.clone()), |(change, chunks)| self.put(terrain, change, chunks))
     }
 
     /// Removes every edit.
     pub fn clear(&mut self, terrain: Entity) -> Result<(), EditError> {
-        self.write(terrain, |field| Ok(replace_edits(field, default())))
+        self.replace_all(terrain, default())
     }
 
     /// All the edits as the contents of an edits file, to keep in a save game of your own.
@@ -153,7 +146,8 @@ impl TerrainEditor<'_, '_> {
 
     /// Replaces all the edits with those from [`TerrainEditor::to_bytes`].
     pub fn load_bytes(&mut self, terrain: Entity, bytes: &[u8]) -> Result<(), EditError> {
-        self.write(terrain, |field| Ok(replace_edits(field, file::decode(field.grid, bytes)?)))
+        let edits = self.read(terrain, |field, _| file::decode(field.grid, bytes))?;
+        self.replace_all(terrain, edits)
     }
 
     /// Writes all the edits to a file, blocking until that is done.
@@ -183,32 +177,68 @@ impl TerrainEditor<'_, '_> {
     ) -> Result<T, EditError> {
         let terrains = self.access.p0();
         let placed =
-            terrains.get(entity).ok().and_then(|(terrain, transform, ground)| ground.placed(terrain, transform));
+            terrains.get(entity).ok().and_then(|(terrain, transform, ground, _)| ground.placed(terrain, transform));
         let (field, placement) = placed.ok_or(EditError::NotReady(entity))?;
         read(field, &placement)
     }
 
-    /// `write` returns the samples that it changed.
+    fn put(
+        &mut self,
+        entity: Entity,
+        change: Change,
+        chunks: Vec<(IVec2, Option<LazyChunk>)>,
+    ) -> Result<TerrainEdit, EditError> {
+        let unfinished: Vec<_> = chunks.iter().filter_map(|(_, chunk)| chunk.clone()).collect();
+        let mut outcome = Err(EditError::NotReady(entity));
+        self.write(entity, |field, backlog| {
+            outcome = TerrainEdit::make(field, change, chunks);
+            if outcome.is_err() {
+                return Vec::new();
+            }
+            backlog.push(unfinished.into_iter());
+            vec![change]
+        })?;
+        outcome
+    }
+
+    fn replace_all(&mut self, entity: Entity, edits: EditStore) -> Result<(), EditError> {
+        self.write(entity, |field, _| {
+            let old = std::mem::replace(&mut field.edits, Arc::new(edits));
+            differences(&old, &field.edits)
+        })
+    }
+
+    /// `write` returns what it changed.
     fn write(
         &mut self,
         entity: Entity,
-        write: impl FnOnce(&mut Field) -> Result<Option<IRect>, EditError>,
+        write: impl FnOnce(&mut Field, &mut Backlog) -> Vec<Change>,
     ) -> Result<(), EditError> {
         let placement = self.read(entity, |_, placement| Ok(*placement))?;
         let mut terrains = self.access.p0();
-        let (_, _, mut ground) = terrains.get_mut(entity).map_err(|_| EditError::NotReady(entity))?;
-        if let Some(samples) = write(ground.field.as_mut().ok_or(EditError::NotReady(entity))?)? {
-            ground.edited.push(samples);
-            self.messages.write(TerrainEdited { terrain: entity, rect: placement.world_rect(samples.inflate(1)) });
-        }
+        let (_, _, mut ground, mut backlog) = terrains.get_mut(entity).map_err(|_| EditError::NotReady(entity))?;
+        ground.change(|field| {
+            let changes = write(field, &mut backlog);
+            if let Some(samples) = changes.iter().map(|change| change.samples).reduce(|all, one| all.union(one)) {
+                self.messages.write(TerrainEdited { terrain: entity, rect: placement.world_rect(samples.inflate(1)) });
+            }
+            changes
+        });
         Ok(())
     }
 }
 
-fn replace_edits(field: &mut Field, edits: EditStore) -> Option<IRect> {
-    let changed = edits.extent().into_iter().chain(field.edits.extent()).reduce(|a, b| a.union(b));
-    field.edits = Arc::new(edits);
-    changed
+/// A change for each chunk that either has, row by row, with the channels in which they differ there.
+fn differences(old: &EditStore, new: &EditStore) -> Vec<Change> {
+    let mut chunks: Vec<_> = old.all().into_iter().chain(new.all()).map(|(at, _)| at).collect();
+    chunks.sort_unstable_by_key(|at| (at.y, at.x));
+    chunks.dedup();
+    let untouched = Chunk::default();
+    let change = |at: IVec2| {
+        let [old, new] = [old, new].map(|store| store.get(at).map_or(&untouched, LazyChunk::get));
+        Change { samples: samples_of_chunk(at), channels: old.differences(new) }
+    };
+    chunks.into_iter().map(change).collect()
 }
 
 fn file_error(path: impl AsRef<Path>) -> impl FnOnce(io::Error) -> EditError {

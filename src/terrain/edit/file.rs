@@ -6,11 +6,14 @@ use bevy::prelude::*;
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use serde::{Deserialize, Serialize};
 
-use super::{
-    EditError,
-    store::{CHUNK_SAMPLES, CHUNK_SIDE, Edit, EditStore, MAX_CHUNKS},
+use super::EditError;
+use crate::terrain::{
+    field::{
+        Paint,
+        edits::{CHUNK_SAMPLES, CHUNK_SIDE, Chunk, EditStore, LazyChunk, MAX_CHUNKS, plane, values},
+    },
+    space::{Grid, is_height},
 };
-use crate::terrain::{field::MAX_HEIGHT, grid::Grid};
 
 const MAGIC: &[u8] = b"RELIEF-EDITS";
 const VERSION: u8 = 1;
@@ -18,7 +21,7 @@ const VERSION: u8 = 1;
 const MAX_RECORD_BYTES: usize = 13 * CHUNK_SAMPLES + 32;
 
 #[derive(Serialize, Deserialize)]
-struct Header {
+struct FileHeader {
     grid: Grid,
     chunks: u32,
 }
@@ -29,13 +32,35 @@ struct Record {
     edits: Vec<Edit>,
 }
 
+/// How one sample differs from what lies under it.
+#[derive(Serialize, Deserialize, Clone, Copy)]
+struct Edit {
+    rise: f32,
+    paint: Paint,
+    hole: bool,
+}
+
+fn edits_of(chunk: &Chunk) -> Vec<Edit> {
+    let (rises, paint, holes) = (values(&chunk.rises), values(&chunk.paint), values(&chunk.holes));
+    (0..CHUNK_SAMPLES).map(|index| Edit { rise: rises[index], paint: paint[index], hole: holes[index] }).collect()
+}
+
+fn chunk_of(edits: [Edit; CHUNK_SAMPLES]) -> LazyChunk {
+    let mut chunk = Chunk::default();
+    chunk.rises = plane(edits.map(|edit| edit.rise));
+    chunk.paint = plane(edits.map(|edit| edit.paint));
+    chunk.holes = plane(edits.map(|edit| edit.hole));
+    LazyChunk::new(move || chunk)
+}
+
 pub(super) fn encode(grid: Grid, store: &EditStore) -> io::Result<Vec<u8>> {
-    let mut chunks: Vec<_> = store.chunks.iter().collect();
+    let mut chunks = store.all();
+    chunks.retain(|(_, chunk)| !chunk.get().is_empty());
     chunks.sort_unstable_by_key(|(at, _)| (at.y, at.x));
     let mut stream = GzEncoder::new([MAGIC, &[VERSION]].concat(), Compression::default());
-    write_frame(&mut stream, &Header { grid, chunks: chunks.len() as u32 })?;
+    write_frame(&mut stream, &FileHeader { grid, chunks: chunks.len() as u32 })?;
     for (at, chunk) in chunks {
-        write_frame(&mut stream, &Record { position: at.to_array(), edits: chunk.to_vec() })?;
+        write_frame(&mut stream, &Record { position: at.to_array(), edits: edits_of(chunk.get()) })?;
     }
     stream.finish()
 }
@@ -49,7 +74,7 @@ pub(super) fn decode(grid: Grid, bytes: &[u8]) -> Result<EditStore, EditError> {
         return Err(EditError::UnknownVersion(*version));
     }
     let mut stream = GzDecoder::new(packed);
-    let header: Header = read_frame(&mut stream).map_err(|error| damaged(&error))?;
+    let header: FileHeader = read_frame(&mut stream).map_err(|error| damaged(&error))?;
     if header.chunks as usize > MAX_CHUNKS {
         return Err(EditError::TooManyEdits);
     }
@@ -58,10 +83,10 @@ pub(super) fn decode(grid: Grid, bytes: &[u8]) -> Result<EditStore, EditError> {
     for _ in 0..header.chunks {
         let Record { position, edits } = read_frame(&mut stream).map_err(|error| damaged(&error))?;
         let in_reach = position.iter().all(|index| index.unsigned_abs() <= (1 << 29) / CHUNK_SIDE as u32);
-        let usable = in_reach && edits.iter().all(|edit| edit.rise.abs() <= MAX_HEIGHT);
+        let usable = in_reach && edits.iter().all(|edit| is_height(edit.rise));
         let chunk =
             edits.try_into().ok().filter(|_| usable).ok_or_else(|| damaged(&"a chunk holds impossible values"))?;
-        store.insert_chunk(IVec2::from(position), chunk);
+        store.replace(IVec2::from(position), Some(chunk_of(chunk)));
     }
     // Reading to the end is what checks the gzip checksum.
     if stream.read(&mut [0]).map_err(|error| damaged(&error))? != 0 {

@@ -8,26 +8,16 @@ use bevy::{
     render::render_resource::{AsBindGroup, RenderPipelineDescriptor, ShaderType},
 };
 
-use super::textures::LayerTextures;
+use super::{pattern, textures::LayerTextures};
 use crate::{
     settings::within,
     tangent::shading,
-    terrain::{Terrain, TerrainAtlas, TerrainLayer, TerrainLayers, grid::Grid, ground::Ground, pattern},
+    terrain::{
+        atlas::{Streamer, TerrainAtlas},
+        components::{Terrain, TerrainDebugView, TerrainLayer, TerrainLayers},
+        space::Grid,
+    },
 };
-
-/// Replaces the default look of a [`Terrain`] with a picture of how it is made.
-#[derive(Component, Reflect, Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[reflect(Component, Default, Clone)]
-#[non_exhaustive]
-pub enum TerrainDebugView {
-    /// The usual look.
-    #[default]
-    Off,
-    /// One unlit colour for each level of detail.
-    Levels,
-    /// The world normal n, stored as n / 2 + 1 / 2.
-    Normals,
-}
 
 #[derive(Asset, AsBindGroup, TypePath, Clone, PartialEq)]
 #[bind_group_data(Variant)]
@@ -149,24 +139,23 @@ pub(super) fn update_default_material(
     mut terrains: Query<(
         Entity,
         (&Terrain, &TerrainLayers, &TerrainDebugView),
-        (&Ground, &TerrainAtlas, &LayerTextures),
+        (&Streamer, &TerrainAtlas, &LayerTextures),
         (&mut DefaultLook, Option<&MeshMaterial3d<TerrainMaterial>>),
     )>,
     mut materials: ResMut<Assets<TerrainMaterial>>,
 ) {
-    for (entity, (terrain, layers, &view), (ground, atlas, textures), (mut look, worn)) in &mut terrains {
+    for (entity, (terrain, layers, &view), (streamer, atlas, textures), (mut look, worn)) in &mut terrains {
         if std::mem::take(&mut look.displaced) {
             if worn.is_some() {
                 commands.entity(entity).try_remove::<MeshMaterial3d<TerrainMaterial>>();
             }
             continue;
         }
-        let Some((grid, range)) = ground.field.as_ref().and_then(|field| Some((field.grid, field.surveyed_range()?)))
-        else {
-            continue;
-        };
+        // The ground on show, which may be older than the terrain's settings.
+        let Some(field) = streamer.drawing().map(|drawing| drawing.field()) else { continue };
+        let Some(range) = field.known_typical_range() else { continue };
         let (color_maps, normal_maps) = textures.arrays.clone().unzip();
-        let look = GpuLook::new(layers, &grid, layers.height_frame(terrain, range));
+        let look = GpuLook::new(layers, &field.grid, layers.height_frame(terrain, range));
         let wanted = TerrainMaterial { look, atlas: atlas.image().clone(), color_maps, normal_maps, view };
         match worn {
             Some(worn) if materials.get(worn) == Some(&wanted) => {}

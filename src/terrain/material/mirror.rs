@@ -3,7 +3,11 @@
 use bevy::prelude::*;
 
 use super::default::DefaultLook;
-use crate::terrain::{Step, Terrain, TerrainPatch};
+use crate::terrain::{components::Terrain, mesh::TerrainPatch, schedule::TerrainStage};
+
+/// The systems, for each of the game's material types, that put it on the patches.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct OwnMaterials;
 
 /// Lets terrains wear a material type of your own.
 pub trait RegisterTerrainMaterial {
@@ -21,7 +25,10 @@ impl RegisterTerrainMaterial for App {
             looks.iter_mut().for_each(|mut look| look.displaced = true);
         };
         let systems = (displace_default, mirror::<MeshMaterial3d<M>>(Clone::clone)).chain();
-        self.add_systems(PostUpdate, systems.in_set(Step::OwnMaterial).ambiguous_with(Step::OwnMaterial))
+        self.add_systems(
+            PostUpdate,
+            systems.in_set(OwnMaterials).ambiguous_with(OwnMaterials).in_set(TerrainStage::Material),
+        )
     }
 }
 

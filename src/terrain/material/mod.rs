@@ -2,10 +2,12 @@
 
 mod default;
 mod mirror;
+mod pattern;
 mod textures;
+mod weights;
 
-pub use default::TerrainDebugView;
 pub use mirror::RegisterTerrainMaterial;
+pub(super) use weights::layer_weights;
 
 use bevy::{
     asset::embedded_asset,
@@ -15,31 +17,31 @@ use bevy::{
     shader::load_shader_library,
 };
 
-use super::{Step, Terrain};
+use super::{components::Terrain, schedule::TerrainStage};
+use crate::gpu::compute::ComputeDevice;
 use default::{DefaultLook, TerrainMaterial, update_default_material};
-use mirror::mirror;
+use mirror::{OwnMaterials, mirror};
 use textures::{LayerTextures, prepare_textures};
 
-pub(super) fn install(app: &mut App) {
-    load_shader_library!(app, "pattern.wgsl");
-    load_shader_library!(app, "surface.wgsl");
-    embedded_asset!(app, "material.wgsl");
-    app.add_plugins(MaterialPlugin::<TerrainMaterial>::default())
-        .register_required_components::<Terrain, DefaultLook>()
-        .register_required_components::<Terrain, LayerTextures>()
-        .add_systems(
-            PostUpdate,
-            (
-                prepare_textures.in_set(Step::Textures),
-                (
-                    update_default_material,
-                    mirror::<MeshMaterial3d<TerrainMaterial>>(Clone::clone),
-                    mirror::<RenderLayers>(Clone::clone),
-                    mirror(|_| NotShadowCaster),
-                    mirror(|_| NotShadowReceiver),
-                )
-                    .chain()
-                    .in_set(Step::Dress),
-            ),
+/// It needs a renderer.
+pub(super) struct TerrainMaterialPlugin;
+
+impl Plugin for TerrainMaterialPlugin {
+    fn build(&self, app: &mut App) {
+        load_shader_library!(app, "pattern.wgsl");
+        load_shader_library!(app, "surface.wgsl");
+        embedded_asset!(app, "material.wgsl");
+        let systems = (
+            prepare_textures.run_if(resource_exists::<ComputeDevice>),
+            update_default_material,
+            mirror::<MeshMaterial3d<TerrainMaterial>>(Clone::clone),
+            mirror::<RenderLayers>(Clone::clone),
+            mirror(|_| NotShadowCaster),
+            mirror(|_| NotShadowReceiver),
         );
+        app.add_plugins(MaterialPlugin::<TerrainMaterial>::default())
+            .register_required_components::<Terrain, DefaultLook>()
+            .register_required_components::<Terrain, LayerTextures>()
+            .add_systems(PostUpdate, systems.chain().after(OwnMaterials).in_set(TerrainStage::Material));
+    }
 }

@@ -1,4 +1,4 @@
-// Repeating value noise for the terrain's material. ../pattern.rs has the same border noise.
+// Repeating value noise for the terrain's material. pattern.rs has the same border noise.
 #define_import_path bevy_relief::terrain_pattern
 
 const PERIOD: i32 = 4096;

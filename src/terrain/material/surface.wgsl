@@ -51,7 +51,7 @@ struct Surface {
 }
 
 // One pixel's place on the terrain. Points are in sample space, less the anchor.
-struct Spot {
+struct Pixel {
     point: vec3f,
     point_dx: vec3f,
     point_dy: vec3f,
@@ -63,7 +63,7 @@ struct Spot {
 }
 
 // A layer's maps at one pixel, or a weighted sum of such.
-struct Texel {
+struct MapSample {
     // The height is in w.
     color: vec4f,
     // In the terrain's local space. The roughness is in w.
@@ -75,8 +75,8 @@ fn coverage(band: vec3f, value: f32, shift: f32) -> f32 {
     return past.x * (1.0 - past.y);
 }
 
-// `TerrainLayers::weights` is the same sum.
-fn layer_weights(cell: atlas_layout::Cell, spot: Spot, ground_height: f32) -> array<f32, MAX_LAYERS> {
+// weights.rs has the same sum.
+fn layer_weights(cell: atlas_layout::Cell, pixel: Pixel, ground_height: f32) -> array<f32, MAX_LAYERS> {
     var weights: array<f32, MAX_LAYERS>;
     var uncovered = 1.0;
     if (cell.north_west.w | cell.north_east.w | cell.south_west.w | cell.south_east.w) != 0u {
@@ -86,8 +86,8 @@ fn layer_weights(cell: atlas_layout::Cell, spot: Spot, ground_height: f32) -> ar
         }
     }
     let height = (ground_height - look.height_frame.x) * look.height_frame.y;
-    let slope = degrees(acos(min(spot.normal.y, 1.0)));
-    let shift = spot.pattern.border * look.variation;
+    let slope = degrees(acos(min(pixel.normal.y, 1.0)));
+    let shift = pixel.pattern.border * look.variation;
     for (var index = look.layer_count - 1u; index > 0u; index--) {
         let share = uncovered * coverage(look.layers[index].heights, height, shift) * coverage(look.layers[index].slopes, slope, shift);
         weights[index] += share;
@@ -99,7 +99,7 @@ fn layer_weights(cell: atlas_layout::Cell, spot: Spot, ground_height: f32) -> ar
 
 // Blends two copies of the maps, shifted by amounts that change from patch to patch, so that no
 // grid of repeats shows (after Quilez, "Texture repetition").
-fn sample_plane(layer: u32, frame: tangent::Frame, position: vec3f, dx: vec3f, dy: vec3f, patches: f32) -> Texel {
+fn sample_plane(layer: u32, frame: tangent::Frame, position: vec3f, dx: vec3f, dy: vec3f, patches: f32) -> MapSample {
     let uv = tangent::project(frame, position);
     let uv_dx = tangent::project(frame, dx);
     let uv_dy = tangent::project(frame, dy);
@@ -115,41 +115,41 @@ fn sample_plane(layer: u32, frame: tangent::Frame, position: vec3f, dx: vec3f, d
         color = mix(color, other, blend);
         normal = mix(normal, textureSampleGrad(normal_maps, map_sampler, second, layer, uv_dx, uv_dy), blend);
     }
-    return Texel(color, vec4(tangent::slope_of(frame, tangent::decode_two_channel_normal(normal.xy)), normal.z));
+    return MapSample(color, vec4(tangent::slope_of(frame, tangent::decode_two_channel_normal(normal.xy)), normal.z));
 }
 
-fn sample_layer(layer: u32, spot: Spot) -> Texel {
+fn sample_layer(layer: u32, pixel: Pixel) -> MapSample {
     let repeats = look.layers[layer].repeats;
     let scale = repeats / vec3(f32(PERIOD), 1.0, f32(PERIOD));
-    let phase = fract(spot.phase * scale.xz);
-    let position = spot.point * scale + vec3(phase.x, 0.0, phase.y);
-    let patches = 4.0 * spot.pattern.patches * look.variation;
+    let phase = fract(pixel.phase * scale.xz);
+    let position = pixel.point * scale + vec3(phase.x, 0.0, phase.y);
+    let patches = 4.0 * pixel.pattern.patches * look.variation;
     // The top projection is favoured, so that only cliffs pay for the others.
-    let weights = max(tangent::triplanar_weights(spot.normal * vec3(1.0, 1.2, 1.0), 8.0) - NEGLIGIBLE, vec3(0.0));
-    var sum: Texel;
+    let weights = max(tangent::triplanar_weights(pixel.normal * vec3(1.0, 1.2, 1.0), 8.0) - NEGLIGIBLE, vec3(0.0));
+    var sum: MapSample;
     for (var axis = 0u; axis < 3u; axis++) {
         let weight = weights[axis] / (weights.x + weights.y + weights.z);
         if weight > 0.0 {
-            let frame = tangent::triplanar_frame(axis, spot.normal);
-            let texel = sample_plane(layer, frame, position, spot.point_dx * scale, spot.point_dy * scale, patches);
-            sum = Texel(sum.color + weight * texel.color, sum.slope + weight * texel.slope);
+            let frame = tangent::triplanar_frame(axis, pixel.normal);
+            let texel = sample_plane(layer, frame, position, pixel.point_dx * scale, pixel.point_dy * scale, patches);
+            sum = MapSample(sum.color + weight * texel.color, sum.slope + weight * texel.slope);
         }
     }
     return sum;
 }
 
-fn blend_layers(cell: atlas_layout::Cell, spot: Spot, ground_height: f32) -> Texel {
-    var weights = layer_weights(cell, spot, ground_height);
-    var sum: Texel;
+fn blend_layers(cell: atlas_layout::Cell, pixel: Pixel, ground_height: f32) -> MapSample {
+    var weights = layer_weights(cell, pixel, ground_height);
+    var sum: MapSample;
     var total = 1e-12;
     for (var index = 0u; index < look.layer_count; index++) {
         var weight = weights[index];
-        var texel = Texel(vec4(1.0), vec4(0.0, 0.0, 0.0, 1.0));
+        var texel = MapSample(vec4(1.0), vec4(0.0, 0.0, 0.0, 1.0));
 #ifdef TEXTURED
         if weight <= NEGLIGIBLE {
             continue;
         }
-        texel = sample_layer(index, spot);
+        texel = sample_layer(index, pixel);
         weight = (weight - NEGLIGIBLE) * exp2(4.0 * texel.color.w);
         weight *= weight;
 #endif
@@ -158,34 +158,34 @@ fn blend_layers(cell: atlas_layout::Cell, spot: Spot, ground_height: f32) -> Tex
         sum.slope += weight * texel.slope * vec4(vec3(layer.strength), layer.roughness);
         total += weight;
     }
-    return Texel(sum.color / total, sum.slope / total);
+    return MapSample(sum.color / total, sum.slope / total);
 }
 
 // `slot` names the patch's tile, and `coarseness` blends its normals toward its parent's.
 fn terrain_surface(world_position: vec3f, slot: u32, coarseness: f32) -> Surface {
     let header = atlas_layout::read_header(atlas);
     let world_to_anchor = atlas_layout::read_world_to_anchor(atlas);
-    var spot: Spot;
-    spot.point = vec4(world_position, 1.0) * world_to_anchor;
-    spot.point_dx = dpdx(spot.point);
-    spot.point_dy = dpdy(spot.point);
-    spot.phase = vec2f(header.anchor & vec2(PERIOD - 1));
+    var pixel: Pixel;
+    pixel.point = vec4(world_position, 1.0) * world_to_anchor;
+    pixel.point_dx = dpdx(pixel.point);
+    pixel.point_dy = dpdy(pixel.point);
+    pixel.phase = vec2f(header.anchor & vec2(PERIOD - 1));
 
-    let cell = atlas_layout::read_cell(atlas, header, atlas_layout::read_tile(atlas, slot), spot.point.xz);
+    let cell = atlas_layout::read_cell(atlas, header, atlas_layout::read_tile(atlas, slot), pixel.point.xz);
     let height = dot(atlas_layout::cell_heights(cell), atlas_layout::bilinear_weights(cell.place));
     let shore_width = max(fwidth(height), 1e-6);
-    spot.normal = atlas_layout::cell_normal(cell, coarseness);
+    pixel.normal = atlas_layout::cell_normal(cell, coarseness);
     if look.variation > 0.0 {
-        let pixel = max(length(spot.point_dx.xz), length(spot.point_dy.xz));
-        spot.pattern = pattern_at((spot.point.xz + spot.phase) * look.units_per_cell, pixel * look.units_per_cell);
+        let width = max(length(pixel.point_dx.xz), length(pixel.point_dy.xz));
+        pixel.pattern = pattern_at((pixel.point.xz + pixel.phase) * look.units_per_cell, width * look.units_per_cell);
     }
 
-    let ground = blend_layers(cell, spot, height);
+    let ground = blend_layers(cell, pixel, height);
     // Dark ground varies most; snow hardly does. Steep ground is the most broken.
     let variation = look.variation * saturate(1.1 - 1.3 * ground.color.g);
-    let tint = 1.0 + variation * (0.2 * spot.pattern.shade + spot.pattern.broad * vec3(0.26, 0.18, 0.1));
-    let bumps = spot.pattern.bumps * variation * mix(0.1, 0.75, saturate(4.0 * (0.95 - spot.normal.y)));
-    let normal = tangent::apply_slope(spot.normal, ground.slope.xyz - vec3(bumps.x, 0.0, bumps.y));
+    let tint = 1.0 + variation * (0.2 * pixel.pattern.shade + pixel.pattern.broad * vec3(0.26, 0.18, 0.1));
+    let bumps = pixel.pattern.bumps * variation * mix(0.1, 0.75, saturate(4.0 * (0.95 - pixel.normal.y)));
+    let normal = tangent::apply_slope(pixel.normal, ground.slope.xyz - vec3(bumps.x, 0.0, bumps.y));
 
     let depth = header.water_level - height;
     let water = saturate(depth / shore_width + 0.5);
@@ -196,7 +196,7 @@ fn terrain_surface(world_position: vec3f, slot: u32, coarseness: f32) -> Surface
         mix(color, mix(look.water_color, 0.6 * color, bed_seen), water),
         mix(ground.slope.w, 0.1, water),
         atlas_layout::normal_to_world(header, world_to_anchor, mix(normal, up, water)),
-        atlas_layout::normal_to_world(header, world_to_anchor, mix(spot.normal, up, water)),
+        atlas_layout::normal_to_world(header, world_to_anchor, mix(pixel.normal, up, water)),
         water,
     );
 }

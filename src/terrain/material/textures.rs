@@ -18,7 +18,10 @@ use crate::{
         watch::{ImageWatcher, is_loading, report_unusable},
     },
     tangent::Green,
-    terrain::{TerrainLayer, TerrainLayers, ground::Ground},
+    terrain::{
+        components::{TerrainLayer, TerrainLayers, TerrainStatus},
+        schedule::TerrainState,
+    },
 };
 
 const MAX_SIDE: u32 = 1024;
@@ -33,6 +36,8 @@ pub(super) struct LayerTextures {
     /// The images that `arrays`, or the task, are made from.
     sources: Vec<Maps<AssetId<Image>>>,
     device_losses: u32,
+    /// Whether the ground had loaded a frame ago.
+    was_loaded: bool,
     task: Option<Task<[Image; 2]>>,
 }
 
@@ -42,20 +47,19 @@ fn maps_of(layer: &TerrainLayer) -> [Option<AssetId<Image>>; 4] {
 }
 
 pub(super) fn prepare_textures(
-    mut terrains: Query<(&TerrainLayers, &mut LayerTextures, &mut Ground)>,
+    mut terrains: Query<(&TerrainLayers, &mut LayerTextures, &mut TerrainStatus)>,
     mut images: ResMut<Assets<Image>>,
     mut watcher: ImageWatcher,
-    (server, adapter, losses): (Res<AssetServer>, Res<RenderAdapterInfo>, Option<Res<DeviceLosses>>),
+    state: Res<State<TerrainState>>,
+    (server, adapter, losses): (Res<AssetServer>, Res<RenderAdapterInfo>, Res<DeviceLosses>),
 ) {
-    let Some(losses) = losses else { return };
     let modified = watcher.news().modified;
-    for (layers, mut textures, mut ground) in &mut terrains {
+    for (layers, mut textures, mut status) in &mut terrains {
         if layers.layers.len() > TerrainLayers::MAX {
             warn_once!("a terrain has more than {} layers; the rest are left out", TerrainLayers::MAX);
         }
         let named = || layers.used().iter().flat_map(maps_of).flatten();
-        let splat_maps = layers.splat_maps.iter().flatten().map(Handle::id);
-        let waiting = named().chain(splat_maps).any(|id| !images.contains(id) && is_loading(&server, id));
+        let waiting = named().any(|id| !images.contains(id) && is_loading(&server, id));
         let loaded = |id: Option<AssetId<Image>>| id.filter(|&id| images.contains(id));
         let sources: Vec<_> = layers.used().iter().map(|layer| (maps_of(layer).map(loaded), layer.green)).collect();
         if named().any(|id| modified.contains(&id)) || textures.device_losses != losses.count() {
@@ -86,7 +90,12 @@ pub(super) fn prepare_textures(
             );
             textures.task = None;
         }
-        ground.textures_pending = waiting || textures.task.is_some();
+        let maps_pending = *state.get() != TerrainState::Off && (waiting || textures.task.is_some());
+        // Maps that change once the terrain has loaded do not bring a loading screen back.
+        let first_maps_pending = maps_pending && (status.first_maps_pending || !textures.was_loaded);
+        textures.was_loaded = status.loaded;
+        let report = TerrainStatus { maps_pending, first_maps_pending, ..status.clone() };
+        status.set_if_neq(report);
     }
 }
 

@@ -4,10 +4,11 @@ use bevy::{
     ecs::{schedule::ScheduleLabel, system::SystemState},
     prelude::*,
     render::camera::CameraRenderGraph,
+    time::TimeUpdateStrategy,
 };
 use bevy_relief::prelude::*;
 
-use super::Rig;
+use super::{FRAME, Rig};
 
 impl Rig {
     pub fn query<T>(&mut self, ask: impl FnOnce(&TerrainQuery) -> T) -> T {
@@ -22,6 +23,11 @@ impl Rig {
 
     pub fn status(&self, terrain: Entity) -> &TerrainStatus {
         self.get(terrain)
+    }
+
+    /// Makes each frame long, so that patches take two frames to ease and not twenty.
+    pub fn skip_easing(&mut self) {
+        self.world().insert_resource(TimeUpdateStrategy::ManualDuration(10 * FRAME));
     }
 
     /// A camera that asks for detail but draws nothing, which is much faster.

@@ -44,6 +44,7 @@ fn no_frame_has_a_crack_over_200_teleports_among_cliffs() {
         rig.insert(camera, Transform::from_xyz(ground.x, height, ground.y));
         rig.edit::<TerrainDetail>(terrain).spacing =
             if pose % 5 == 0 { TerrainSpacing::Integer } else { TerrainSpacing::Continuous };
+        rig.edit::<TerrainDetail>(terrain).error_pixels = (pose % 100 >= 40).then_some(1.0);
         // Most poses are left while their tiles still bake.
         let mut frames = 0;
         rig.until(|rig| {
@@ -221,7 +222,8 @@ fn every_camera_gets_its_detail_unless_it_is_left_out() {
 #[test]
 fn triangles_have_their_size_in_pixels_in_either_projection() {
     let mut rig = Rig::new();
-    let terrain = rig.spawn(Terrain::from_fn(|_, _| 0.0).with_size(Vec2::splat(2048.0)));
+    let even = TerrainDetail::default().with_triangle_pixels(10.0);
+    let terrain = rig.spawn((Terrain::from_fn(|_, _| 0.0).with_size(Vec2::splat(2048.0)), even));
     let camera = rig.blind_camera(uvec2(400, 400), looking(Vec3::Y * 500.0, Vec3::ZERO));
     let flat = |scale| Projection::from(OrthographicProjection { scale, ..OrthographicProjection::default_3d() });
     let deep = |fov| Projection::from(PerspectiveProjection { fov, ..default() });
@@ -239,7 +241,8 @@ fn triangles_have_their_size_in_pixels_in_either_projection() {
 #[test]
 fn sixteen_kilometres_reach_one_metre_underfoot_within_the_budget() {
     let mut rig = Rig::new();
-    let terrain = rig.spawn(Terrain::default().with_size(Vec2::splat(16_384.0)));
+    let even = TerrainDetail::default().with_triangle_pixels(10.0);
+    let terrain = rig.spawn((Terrain::default().with_size(Vec2::splat(16_384.0)), even));
     rig.frames(1);
     let spot = vec2(-1650.0, 2480.0);
     let eye = rig.query(|terrain| terrain.ground(spot)).unwrap().position + 1.8 * Vec3::Y;

@@ -157,8 +157,9 @@ fn a_small_edit_of_a_large_map_uploads_little_and_opens_no_crack() {
     rig.until(|rig| {
         let triangles = rig.terrain_triangles(terrain);
         triangles.assert_watertight();
-        assert!(triangles.in_world().flatten().any(|corner| corner.y >= 40.0));
-        rig.is_settled()
+        let is_raised = triangles.in_world().flatten().any(|corner| corner.y >= 40.0);
+        assert!(is_raised || !rig.is_settled());
+        is_raised
     });
     let uploaded = rig.status(terrain).uploaded_bytes - before;
     println!("uploaded {uploaded} bytes");

@@ -1,10 +1,14 @@
+mod accuracy;
+mod changes;
 mod detail;
 mod editing;
 pub mod files;
 mod layers;
+mod modifiers;
 mod physics;
 mod picture;
 mod queries;
+mod resampling;
 
 use bevy::prelude::*;
 use bevy_relief::prelude::*;

@@ -186,3 +186,24 @@ fn a_bad_terrain_gets_one_error_and_the_game_goes_on() {
     }
     assert!(rig.picture(camera) == picture && rig.status(good).error().is_none());
 }
+
+#[test]
+fn a_mirrored_terrain_is_the_mirror_image() {
+    let mut rig = Rig::new();
+    rig.spawn(classic::sun(vec3(0.0, 0.7, 0.6)));
+    let terrain = rig.spawn(hilly(128.0));
+    let camera = rig.camera(SIZE, looking(vec3(0.0, 25.0, 40.0), Vec3::ZERO));
+    let white = rig.add::<StandardMaterial>(Color::WHITE);
+    for has_own_look in [true, false] {
+        if !has_own_look {
+            rig.insert(terrain, MeshMaterial3d(white.clone()));
+        }
+        let [plain, mirrored] = [1.0, -1.0].map(|x| {
+            rig.insert(terrain, Transform::from_scale(vec3(x, 1.0, 1.0)));
+            rig.picture(camera)
+        });
+        let differences =
+            pixels(SIZE).map(|at| plain.color(at).distance(mirrored.color(uvec2(SIZE.x - 1 - at.x, at.y))));
+        assert!(plain.coverage() > 0.5 && mean_and_worst(differences).0 < 0.5);
+    }
+}

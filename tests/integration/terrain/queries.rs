@@ -13,10 +13,15 @@ use bevy::{
 };
 use bevy_relief::{
     prelude::*,
-    terrain::{BrushEffect, TerrainAtlas, TerrainColliderFocus, TerrainFocus, TerrainRegion, TerrainRegions},
+    terrain::{
+        BrushEffect, Resampling, TerrainAtlas, TerrainColliderFocus, TerrainFocus, TerrainRegion, TerrainRegions,
+    },
 };
 
-use super::{hills, hilly};
+use super::{
+    hills, hilly,
+    modifiers::{Pad, modifier_plugin},
+};
 use crate::rig::{Rig, degrees, looking, mean_and_worst, pixels, signed};
 
 fn moved_and_turned() -> Transform {
@@ -86,13 +91,92 @@ fn distance_to(ray: Ray3d, triangle: &[DVec3; 3]) -> Option<f64> {
 #[test]
 fn rays_agree_with_brute_force_on_a_server() {
     let mut rig = Rig::server(ReliefPlugins);
-    let transform = moved_and_turned();
-    rig.spawn((hilly(48.0), transform));
+    rig.spawn((hilly(48.0), moved_and_turned()));
     rig.frames(1);
+    assert_rays_agree(&mut rig, |at| hills(f64::from(at.x) - 24.0, f64::from(at.y) - 24.0) as f32);
+}
+
+#[test]
+fn rays_that_skip_by_height_bounds_miss_no_spike_edit_or_modifier() {
+    let mut rig = Rig::server((AssetPlugin::default(), ReliefPlugins, modifier_plugin));
+    let spiky = |side: u32| {
+        let height = |at: UVec2| {
+            0.3 * hills(at.x.into(), at.y.into()) as f32 + 7.0 * f32::from((at.x * 7 + at.y * 13).is_multiple_of(61))
+        };
+        Heightmap::new(UVec2::splat(side), pixels(UVec2::splat(side)).map(height).collect()).unwrap()
+    };
+    let cropped =
+        Terrain::from_heightmap(rig.add(spiky(60))).with_crop(URect::new(5, 3, 53, 51)).with_height_scale(-1.0);
+    let resampled = Terrain::from_heightmap(rig.add(spiky(7).with_cell_size(Vec2::splat(8.0))));
+    for source in [cropped, resampled.with_resampling(Resampling::new(1.0).with_noise_height(2.0))] {
+        let terrain = rig.spawn((source, moved_and_turned()));
+        for is_changed in [false, true] {
+            if is_changed {
+                rig.spawn((Pad(3.0, 0), Transform::from_xyz(-13.0, 9.0, 11.0), ChildOf(terrain)));
+                let spot = moved_and_turned().transform_point(vec3(8.0, 0.0, 8.0));
+                rig.editor(|editor| editor.apply(terrain, &Brush::raise(spot, 4.0, 8.0))).unwrap();
+            }
+            rig.frames(1);
+            let grid = rig.query(|query| query.height_grid(terrain, Rect::new(-24.0, -24.0, 24.0, 24.0))).unwrap();
+            assert_rays_agree(&mut rig, |at| grid.heights[(49 * at.y + at.x) as usize]);
+        }
+        rig.world().despawn(terrain);
+    }
+}
+
+#[test]
+fn a_ray_goes_on_past_any_number_of_cells() {
+    let mut rig = Rig::server(TerrainPlugin::default());
+    let wall = Terrain::from_fn(|x, _| if x == 150_001.0 { 10.0 } else { 0.0 }).with_size(vec2(400_000.0, 8.0));
+    let plateau = Terrain::from_fn(|x, _| if x > 3e6 { 10.0 } else { 0.0 }).endless(500.0);
+    let terrain = rig.spawn(());
+    for (source, expected) in [(wall, 150_000.5), (plateau, 3_000_000.5)] {
+        rig.insert(terrain, source);
+        rig.frames(1);
+        let cast = |terrain: &TerrainQuery, direction| terrain.cast_ray(Ray3d::new(5.0 * Vec3::Y, direction), f32::MAX);
+        let hits = rig
+            .query(|terrain| [Dir3::X, Dir3::NEG_X].map(|direction| cast(terrain, direction).map(|hit| hit.distance)));
+        assert_eq!(hits, [Some(expected), None]);
+    }
+}
+
+#[test]
+fn a_snapshot_answers_on_another_thread_as_things_were_and_makes_a_mesh() {
+    let mut rig = Rig::server(TerrainPlugin::default());
+    let terrain = rig.spawn((hilly(100.0), Transform::from_xyz(500.0, 7.0, 0.0)));
+    rig.frames(1);
+    rig.editor(|editor| editor.apply(terrain, &Brush::new(BrushEffect::CutHole, vec3(505.0, 0.0, 5.0), 0.5))).unwrap();
+    let snapshot = rig.query(|query| query.snapshot(terrain)).unwrap();
+    rig.editor(|editor| editor.apply(terrain, &Brush::raise(vec3(500.0, 0.0, 0.0), 30.0, 5.0))).unwrap();
+    rig.world().despawn(terrain);
+
+    let work = move || {
+        assert_eq!(snapshot.height(vec2(503.0, -4.0)), Some(7.0 + hills(3.0, -4.0) as f32));
+        assert!(snapshot.mesh(Rect::new(60.0, 0.0, 70.0, 9.0), 0).is_none());
+        // The hole's one sample takes six triangles.
+        for (rect, level, triangles) in
+            [(Rect::new(0.0, 0.0, 10.0, 20.0), 0, 394), (Rect::new(-50.0, 43.0, 99.0, 99.0), 2, 100)]
+        {
+            let mesh = snapshot.mesh(rect, level).unwrap();
+            assert_eq!(mesh.triangles().unwrap().count(), triangles);
+            for triangle in mesh.triangles().unwrap() {
+                assert!(triangle.normal().unwrap().y > 0.0);
+                assert!(
+                    triangle.vertices.iter().all(|corner| corner.y == hills(corner.x.into(), corner.z.into()) as f32)
+                );
+            }
+        }
+    };
+    std::thread::spawn(work).join().unwrap();
+}
+
+/// For a terrain of 48 cells a side that is [`moved_and_turned`], with these heights at its samples.
+fn assert_rays_agree(rig: &mut Rig, height: impl Fn(UVec2) -> f32) {
+    let transform = moved_and_turned();
     let affine = transform.compute_affine().as_daffine3();
     let corner = |at: UVec2| {
         let ground = at.as_dvec2() - 24.0;
-        affine.transform_point3(DVec3::new(ground.x, (hills(ground.x, ground.y) as f32).into(), ground.y))
+        affine.transform_point3(DVec3::new(ground.x, height(at).into(), ground.y))
     };
     let cell = |at: UVec2| [[at, at + UVec2::Y, at + UVec2::X], [at + UVec2::X, at + UVec2::Y, at + 1]];
     let triangles: Vec<_> = pixels(UVec2::splat(48)).flat_map(cell).map(|triangle| triangle.map(corner)).collect();

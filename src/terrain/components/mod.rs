@@ -1,0 +1,11 @@
+//! What a game writes on a terrain's entity, and reads from it: plain data, with no systems.
+
+mod detail;
+mod layers;
+mod status;
+mod terrain;
+
+pub use detail::{TerrainDebugView, TerrainDetail, TerrainFocus, TerrainSpacing, TerrainViewer};
+pub use layers::{Band, LayerHeights, TerrainLayer, TerrainLayers};
+pub use status::{TerrainStatus, terrain_loaded};
+pub use terrain::{Terrain, TerrainExtent};

@@ -1,0 +1,60 @@
+//! What a terrain reports about itself.
+
+use bevy::prelude::*;
+
+use crate::terrain::error::TerrainError;
+
+/// How far a [`Terrain`](super::Terrain) has come, and what it costs. The plugin writes it.
+#[derive(Component, Reflect, Clone, Debug, Default, PartialEq)]
+#[reflect(Default, Clone)]
+#[non_exhaustive]
+pub struct TerrainStatus {
+    /// Patches in use, on screen or not.
+    pub patches: u32,
+    /// Triangles in those patches, counted on the GPU a frame or two ago.
+    pub triangles: u32,
+    /// Tiles of heights that are wanted and not yet on the GPU.
+    pub tiles_baking: u32,
+    /// GPU memory in use for heights and meshes.
+    pub memory_bytes: u64,
+    /// How many times larger than asked the error and the triangles are, to fit the budget; 1 within it.
+    pub coarsening: f32,
+    /// In how many frames the compute node has cut any of this terrain.
+    pub cuts: u64,
+    /// All the bytes of heights sent to the GPU so far.
+    pub uploaded_bytes: u64,
+    /// How far the ground has come.
+    pub(crate) loaded: bool,
+    pub(crate) settled: bool,
+    /// Whether the layers' maps are being prepared, and whether that has been so ever since the
+    /// ground began to load.
+    pub(crate) maps_pending: bool,
+    pub(crate) first_maps_pending: bool,
+    #[reflect(ignore, clone)]
+    pub(crate) error: Option<TerrainError>,
+}
+
+impl TerrainStatus {
+    /// Whether the terrain has reached the detail that its cameras ask for, so that a loading
+    /// screen can end. It stays true as the cameras move, until the heights are replaced.
+    ///
+    /// With no renderer, or while terrain is Off, it is true once queries can be answered.
+    pub fn is_loaded(&self) -> bool {
+        self.loaded && !self.first_maps_pending
+    }
+
+    /// Whether the picture is final for the cameras and the ground as they are now.
+    pub fn is_settled(&self) -> bool {
+        self.settled && !self.maps_pending
+    }
+
+    /// What is wrong with the terrain, if anything. It is also logged, once.
+    pub fn error(&self) -> Option<&TerrainError> {
+        self.error.as_ref()
+    }
+}
+
+/// A run condition: there is a terrain, and every terrain [is loaded](TerrainStatus::is_loaded).
+pub fn terrain_loaded(terrains: Query<&TerrainStatus, With<super::Terrain>>) -> bool {
+    !terrains.is_empty() && terrains.iter().all(TerrainStatus::is_loaded)
+}

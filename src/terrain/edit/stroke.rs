@@ -1,0 +1,200 @@
+//! What a brush does to the samples under it.
+
+use std::{f64::consts::SQRT_2, sync::Arc};
+
+use bevy::{
+    math::{DVec2, DVec3},
+    prelude::*,
+};
+
+use super::{Brush, BrushEffect, EditError};
+use crate::{
+    settings::smoothstep,
+    terrain::{
+        field::{
+            Field, TerrainChannels,
+            edits::{
+                CHUNK_SAMPLES, Chunk, LazyChunk, Plane, chunks_of, index_in_chunk, plane, samples_of_chunk, values,
+            },
+        },
+        space::{Lattice, MAX_HEIGHT, Placement, overlap, samples_of},
+    },
+};
+
+/// The most samples across one stroke.
+const MAX_STROKE_SIDE: i32 = 2049;
+/// A stroke that works with heights beyond this is worked out at once, to see if it must be refused.
+const ORDINARY_HEIGHT: f32 = 1e6;
+
+/// A brush in sample space, with the ground as it was before it.
+pub(super) struct Stroke {
+    brush: Brush,
+    before: Field,
+    pub samples: IRect,
+    center: DVec3,
+    radius: DVec2,
+    /// The terrain's units of height for each world unit.
+    per_world_height: f32,
+}
+
+impl Stroke {
+    /// Nothing if the brush misses the terrain.
+    pub fn new(brush: &Brush, field: &Field, placement: &Placement) -> Result<Option<Self>, EditError> {
+        brush.check()?;
+        let center = placement.to_sample(brush.center);
+        let scale = placement.scale();
+        let radius = f64::from(brush.radius) / scale.xz();
+        let reach = radius * if matches!(brush.effect, BrushEffect::Stamp { .. }) { SQRT_2 } else { 1.0 };
+        let Some(samples) = field.grid.samples_within(center.xz() - reach, center.xz() + reach) else {
+            return Ok(None);
+        };
+        if samples.size().max_element() >= MAX_STROKE_SIDE {
+            return Err(EditError::Brush("it must cover at most 2049 samples a side"));
+        }
+        let per_world_height = (1.0 / scale.y) as f32;
+        Ok(Some(Self { brush: brush.clone(), before: field.clone(), samples, center, radius, per_world_height }))
+    }
+
+    pub fn channels(&self) -> TerrainChannels {
+        match self.brush.effect {
+            BrushEffect::Paint(_) | BrushEffect::ErasePaint => TerrainChannels::PAINT,
+            BrushEffect::CutHole | BrushEffect::FillHole => TerrainChannels::HOLES,
+            _ => TerrainChannels::HEIGHTS,
+        }
+    }
+
+    /// The chunks that it may change, each as it will be.
+    pub fn chunks(self) -> Result<Vec<(IVec2, LazyChunk)>, EditError> {
+        let touched: Vec<_> = samples_of(chunks_of(self.samples)).filter(|&at| self.touches(at)).collect();
+        if !self.is_ordinary()
+            && touched.iter().any(|&at| self.rises(at).iter().any(|rise| rise.is_nan() || rise.abs() > MAX_HEIGHT))
+        {
+            return Err(EditError::Brush("it would move the ground by more than 1e9"));
+        }
+        let stroke = Arc::new(self);
+        let lazily = |at: IVec2| {
+            let stroke = stroke.clone();
+            (at, LazyChunk::new(move || stroke.work_out(at)))
+        };
+        Ok(touched.into_iter().map(lazily).collect())
+    }
+
+    fn touches(&self, chunk: IVec2) -> bool {
+        let IRect { min, max } = samples_of_chunk(chunk);
+        let nearest = self.center.xz().clamp(min.as_dvec2(), max.as_dvec2());
+        let is_in_reach = ((nearest - self.center.xz()) / self.radius).length() < 1.001;
+        match self.brush.effect {
+            BrushEffect::Stamp { .. } => true,
+            BrushEffect::ErasePaint | BrushEffect::FillHole => is_in_reach && self.before.edits.get(chunk).is_some(),
+            _ => is_in_reach,
+        }
+    }
+
+    fn is_ordinary(&self) -> bool {
+        let height = match &self.brush.effect {
+            BrushEffect::Raise(rise) => rise * self.per_world_height,
+            BrushEffect::Flatten => self.center.y as f32,
+            BrushEffect::Stamp { heightmap, scale, .. } => {
+                let (low, high) = heightmap.height_range().into_inner();
+                low.abs().max(high.abs()) * scale * self.per_world_height
+            }
+            _ => 0.0,
+        };
+        height.abs() <= ORDINARY_HEIGHT
+    }
+
+    fn old_chunk(&self, at: IVec2) -> Chunk {
+        self.before.edits.get(at).map(|old| old.get().clone()).unwrap_or_default()
+    }
+
+    fn work_out(&self, at: IVec2) -> Chunk {
+        let mut chunk = self.old_chunk(at);
+        match self.brush.effect {
+            BrushEffect::Paint(layer) => {
+                chunk.paint =
+                    plane(self.brushed(at, &chunk.paint, |paint, amount, _| paint.toward(Some(layer), amount)))
+            }
+            BrushEffect::ErasePaint => {
+                chunk.paint = plane(self.brushed(at, &chunk.paint, |paint, amount, _| paint.toward(None, amount)))
+            }
+            BrushEffect::CutHole => chunk.holes = plane(self.brushed(at, &chunk.holes, |_, _, _| true)),
+            BrushEffect::FillHole => chunk.holes = plane(self.brushed(at, &chunk.holes, |_, _, _| false)),
+            _ => chunk.rises = plane(self.rises(at).map(|rise| rise.clamp(-MAX_HEIGHT, MAX_HEIGHT))),
+        }
+        chunk
+    }
+
+    fn rises(&self, at: IVec2) -> [f32; CHUNK_SAMPLES] {
+        let old = self.old_chunk(at).rises;
+        let samples = samples_of_chunk(at);
+        match &self.brush.effect {
+            BrushEffect::Raise(rise) => {
+                self.brushed(at, &old, |old, amount, _| old + amount * rise * self.per_world_height)
+            }
+            BrushEffect::Flatten => {
+                let shapes = self.before.shapes(Lattice::new(0, samples));
+                self.brushed(at, &old, |old, amount, sample| {
+                    old + amount * (self.center.y as f32 - shapes[sample].height)
+                })
+            }
+            BrushEffect::Smooth => {
+                // A larger brush spreads its nine samples out, to smooth larger bumps. The step is
+                // odd, so that the finest ripple is not stepped over.
+                let step = (self.radius / 8.0).min(DVec2::splat(64.0)).as_ivec2() | 1;
+                let shapes =
+                    self.before.shapes(Lattice::new(0, IRect { min: samples.min - step, max: samples.max + step }));
+                self.brushed(at, &old, |old, amount, sample| {
+                    let mut sum = 0.0;
+                    for z in [sample.y - step.y, sample.y, sample.y + step.y] {
+                        for x in [sample.x - step.x, sample.x, sample.x + step.x] {
+                            sum += shapes[ivec2(x, z)].height;
+                        }
+                    }
+                    old + amount * (sum / 9.0 - shapes[sample].height)
+                })
+            }
+            BrushEffect::Stamp { heightmap, scale, angle } => {
+                let turn = Vec2::from_angle(*angle);
+                let mut rises = values(&old);
+                for sample in self.samples_in(at) {
+                    let on_stamp = turn.rotate(self.offset(sample));
+                    if on_stamp.abs().max_element() <= 1.0 {
+                        let height = heightmap.bilinear(on_stamp / 2.0 + 0.5);
+                        rises[index_in_chunk(sample)] += self.brush.strength * scale * height * self.per_world_height;
+                    }
+                }
+                rises
+            }
+            _ => values(&old),
+        }
+    }
+
+    /// `old`, with each value within the brush's circle changed, given how much of the effect it gets and its sample.
+    fn brushed<T: Copy + Default>(
+        &self,
+        at: IVec2,
+        old: &Plane<T>,
+        change: impl Fn(T, f32, IVec2) -> T,
+    ) -> [T; CHUNK_SAMPLES] {
+        let mut values = values(old);
+        self.samples_in(at).for_each(|sample| {
+            let distance = self.offset(sample).length();
+            if distance < 1.0 {
+                let fade = 1.0 - smoothstep(self.brush.hardness.min(0.9999), 1.0, distance);
+                let value = &mut values[index_in_chunk(sample)];
+                *value = change(*value, self.brush.strength * fade, sample);
+            }
+        });
+        values
+    }
+
+    fn samples_in(&self, chunk: IVec2) -> impl Iterator<Item = IVec2> {
+        overlap(samples_of_chunk(chunk), self.samples).into_iter().flat_map(samples_of)
+    }
+
+    /// From the brush's centre, in radii.
+    #[inline]
+    fn offset(&self, sample: IVec2) -> Vec2 {
+        ((sample.as_dvec2() - self.center.xz()) / self.radius).as_vec2()
+    }
+}

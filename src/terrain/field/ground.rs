@@ -1,0 +1,193 @@
+//! Keeps each terrain's [`Field`] in step with its settings and assets, and logs its changes.
+
+use std::sync::Arc;
+
+use bevy::{asset::LoadState, platform::collections::HashMap, prelude::*};
+
+use super::{
+    Change, Dirty, Field, TerrainChanged, TerrainChannels, changes::ChangeLog, edits::EditStore,
+    placed_modifier::PlacedModifier, recipe::Recipe, splat::Splat,
+};
+use crate::terrain::{
+    components::{Terrain, TerrainStatus},
+    error::TerrainError,
+    source::{HeightSource, heightmap::Heightmap},
+    space::{Placement, overlap, touches},
+};
+
+/// The computed side of a [`Terrain`]. It needs no renderer.
+#[derive(Component, Default)]
+pub(crate) struct Ground {
+    field: Option<Field>,
+    recipe: Option<Recipe>,
+    /// The edits and splat maps, while there is no field to hold them.
+    parked: (Arc<EditStore>, Option<Arc<Splat>>),
+    log: ChangeLog,
+    announced: u64,
+    /// The revision at which the source's heights were last replaced.
+    replaced_at: u64,
+    lacks_modifiers: bool,
+    awaits_heightmap: bool,
+    pub(super) awaits_splat_maps: bool,
+}
+
+impl Ground {
+    /// Nothing while a file loads or the settings are unusable.
+    pub fn field(&self) -> Option<&Field> {
+        self.field.as_ref()
+    }
+
+    /// The field and where it lies, if the terrain is usable.
+    pub fn placed(&self, terrain: &Terrain, transform: &GlobalTransform) -> Option<(&Field, Placement)> {
+        let field = self.field.as_ref()?;
+        Some((field, Placement::new(&field.grid, terrain.origin, transform).ok()?))
+    }
+
+    /// Counts the changes so far.
+    pub fn revision(&self) -> u64 {
+        self.log.revision()
+    }
+
+    pub fn changes_since(&self, revision: u64) -> impl Iterator<Item = Change> {
+        self.log.since(revision)
+    }
+
+    pub fn replaced_at(&self) -> u64 {
+        self.replaced_at
+    }
+
+    /// Whether there is no field only because its file is loading. The old ground stays meanwhile.
+    pub fn awaits_heightmap(&self) -> bool {
+        self.awaits_heightmap
+    }
+
+    pub fn awaits_splat_maps(&self) -> bool {
+        self.awaits_splat_maps
+    }
+
+    pub(super) fn lacks_modifiers(&self) -> bool {
+        self.lacks_modifiers
+    }
+
+    /// Lets `change` alter the field, if there is one, and logs what it says that it did.
+    pub fn change<Changes: IntoIterator<Item = Change>>(&mut self, change: impl FnOnce(&mut Field) -> Changes) {
+        let Some(field) = &mut self.field else { return };
+        let mut dirty = Dirty::default();
+        dirty.extend(change(field).into_iter().filter(|change| change.channels != TerrainChannels::NONE));
+        for Change { samples, channels } in dirty.iter() {
+            let Some(samples) = overlap(samples, field.grid.bounds()) else { continue };
+            self.log.push(Change { samples, channels });
+        }
+    }
+
+    pub(super) fn set_modifiers(&mut self, modifiers: Vec<PlacedModifier>) {
+        self.lacks_modifiers = false;
+        self.change(|field| {
+            let before = std::mem::replace(&mut field.modifiers, modifiers.into());
+            // A modifier's place in the stack cannot change unless its copy does.
+            let mut gone: HashMap<_, _> = before.iter().map(|old| (Arc::as_ptr(&old.copy), old)).collect();
+            let mut changes = Vec::new();
+            for new in field.modifiers.iter() {
+                let old = gone.remove(&Arc::as_ptr(&new.copy));
+                if old != Some(new) {
+                    changes.extend(old.into_iter().chain([new]).map(PlacedModifier::change));
+                }
+            }
+            changes.extend(gone.into_values().map(PlacedModifier::change));
+            // A modifier sees the heights under it, so new ones may change anything that it does.
+            for change in changes.iter_mut().filter(|change| change.channels.shape()) {
+                let above = field.modifiers.iter().filter(|other| touches(other.samples, change.samples));
+                change.channels = above.fold(change.channels, |channels, other| channels | other.copy.channels);
+            }
+            changes
+        });
+    }
+
+    /// Returns whether the heights were replaced.
+    fn follow(&mut self, recipe: Option<Recipe>, height_scale: f32) -> bool {
+        let same_source = self.recipe == recipe;
+        if same_source && self.field.as_ref().is_none_or(|field| field.height_scale == height_scale) {
+            return false;
+        }
+        let mut source = None;
+        if let Some(old) = self.field.take() {
+            self.parked = (old.edits, old.splat);
+            // The source is kept if it can be, for the heights that it remembers.
+            source = same_source.then_some(old.source);
+        }
+        self.field = recipe.as_ref().map(|recipe| {
+            let (edits, splat) = std::mem::take(&mut self.parked);
+            Field::new(source.unwrap_or_else(|| Arc::new(recipe.source())), height_scale, edits, splat)
+        });
+        self.recipe = recipe;
+        self.lacks_modifiers = true;
+        self.change(|field| [Change { samples: field.grid.bounds(), channels: TerrainChannels::ALL }]);
+        self.replaced_at = self.revision();
+        true
+    }
+}
+
+pub(super) fn follow_settings(
+    mut terrains: Query<(Entity, &Terrain, &GlobalTransform, &mut Ground, &mut TerrainStatus)>,
+    heightmaps: Option<Res<Assets<Heightmap>>>,
+    server: Option<Res<AssetServer>>,
+) {
+    for (entity, terrain, transform, mut ground, mut status) in &mut terrains {
+        let recipe = Recipe::new(terrain, heightmaps.as_deref());
+        let mut error = recipe.as_ref().err().cloned();
+        ground.awaits_heightmap = false;
+        if let (Ok(None), HeightSource::Heightmap(handle), Some(server)) = (&recipe, &terrain.source, &server) {
+            match server.load_state(handle) {
+                LoadState::Failed(cause) => error = Some(TerrainError::Heightmap(cause.to_string())),
+                state => ground.awaits_heightmap = state.is_loading(),
+            }
+        }
+        if ground.follow(recipe.ok().flatten(), terrain.height_scale) {
+            (status.loaded, status.settled) = (false, false);
+        }
+        if let Some(field) = &ground.field {
+            let misplaced = Placement::new(&field.grid, terrain.origin, transform).err();
+            error = misplaced.or(field.first_bad_point().map(TerrainError::BadHeight));
+        }
+        if status.error != error {
+            // The asset server has already logged why a file did not load.
+            if let Some(error) = error.as_ref().filter(|error| !matches!(error, TerrainError::Heightmap(_))) {
+                error!("terrain {entity}: {error}");
+            }
+            status.error = error;
+        }
+    }
+}
+
+pub(super) fn announce_changes(
+    mut terrains: Query<(Entity, &Terrain, &GlobalTransform, &mut Ground)>,
+    mut messages: MessageWriter<TerrainChanged>,
+) {
+    for (entity, terrain, transform, mut ground) in &mut terrains {
+        let Some((field, placement)) = ground.placed(terrain, transform) else { continue };
+        let mut dirty = Dirty::default();
+        dirty.extend(ground.changes_since(ground.announced));
+        for Change { samples, channels } in dirty.iter() {
+            // A sample's triangles reach to its neighbours.
+            let Some(reach) = overlap(samples.inflate(1), field.grid.bounds()) else { continue };
+            messages.write(TerrainChanged { terrain: entity, rect: placement.world_rect(reach), channels });
+        }
+        ground.announced = ground.revision();
+    }
+}
+
+/// Where nothing is drawn, a terrain is loaded as soon as it has samples.
+pub(super) fn report_undrawn(mut terrains: Query<(&Ground, &mut TerrainStatus)>) {
+    for (ground, mut status) in &mut terrains {
+        let ready = ground.field.is_some();
+        let report = TerrainStatus { loaded: ready, settled: ready, ..status.clone() };
+        status.set_if_neq(report);
+    }
+}
+
+/// Frees the samples and edits when a `Terrain` goes and its entity stays, so that the next starts clean.
+pub(super) fn release_ground(removed: On<Remove, Terrain>, mut terrains: Query<(&mut Ground, &mut TerrainStatus)>) {
+    if let Ok((mut ground, mut status)) = terrains.get_mut(removed.entity) {
+        (*ground, *status) = default();
+    }
+}

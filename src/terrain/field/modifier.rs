@@ -1,0 +1,129 @@
+//! The trait by which a game's own components shape a terrain.
+
+use bevy::prelude::*;
+
+use super::{Paint, TerrainChannels};
+use crate::terrain::components::TerrainLayers;
+
+/// A component that changes the ground for as long as it exists: a crater, a terrace, a biome's paint.
+///
+/// Modifiers lie over a terrain's source and under its edits. One works on the terrain that it is a
+/// descendant of, or on every terrain if there is none. It works in its entity's local space, so
+/// `Transform` moves it, turns it about the terrain's up axis and scales it. When it moves, changes
+/// or goes, only the ground that it covered and covers is baked again.
+///
+/// One that gives NaN or has bad bounds is left out, with an error that names its entity.
+///
+/// ```
+/// use bevy::prelude::*;
+/// use bevy_relief::terrain::{ModifierArea, RegisterTerrainModifier, TerrainModifier};
+///
+/// #[derive(Component, Clone)]
+/// struct Crater {
+///     radius: f32,
+/// }
+///
+/// impl TerrainModifier for Crater {
+///     fn bounds(&self) -> Rect {
+///         Rect::from_center_half_size(Vec2::ZERO, Vec2::splat(self.radius))
+///     }
+///
+///     fn modify(&self, area: &mut ModifierArea) {
+///         for sample in area.samples() {
+///             let bowl = (1.0 - (sample.position() / self.radius).length_squared()).max(0.0);
+///             sample.height -= 0.3 * self.radius * bowl;
+///             sample.paint(2, bowl.sqrt());
+///         }
+///     }
+/// }
+///
+/// App::new().register_terrain_modifier::<Crater>().add_systems(Startup, |mut commands: Commands| {
+///     commands.spawn((Crater { radius: 20.0 }, Transform::from_xyz(100.0, 0.0, 40.0)));
+/// });
+/// ```
+pub trait TerrainModifier: Component + Clone {
+    /// The local x and z that it may change. They must be finite.
+    fn bounds(&self) -> Rect;
+
+    /// Changes some of the samples within its bounds.
+    ///
+    /// It runs on any thread, for many areas and at many spacings. A sample's height and hole must
+    /// come out the same in each, or cracks open: work them out from that sample alone.
+    fn modify(&self, area: &mut ModifierArea);
+
+    /// What it changes; anything else that it writes is ignored. Naming no more than is needed saves
+    /// work, since paint alone rebuilds no triangles or colliders.
+    fn channels(&self) -> TerrainChannels {
+        TerrainChannels::ALL
+    }
+
+    /// Higher ones lie over lower ones. Among equals, the later added lies over the earlier.
+    fn order(&self) -> i32 {
+        0
+    }
+}
+
+/// A rectangle of a terrain's samples, as the source and lower modifiers have left them.
+pub struct ModifierArea {
+    pub(super) samples: Vec<ModifierSample>,
+    pub(super) rect: Rect,
+    pub(super) spacing: f32,
+}
+
+impl ModifierArea {
+    /// The samples, all within the modifier's bounds.
+    pub fn samples(&mut self) -> impl Iterator<Item = &mut ModifierSample> {
+        self.samples.iter_mut()
+    }
+
+    /// Local x and z around all of them, for a modifier of many parts to pass over the far ones.
+    pub fn rect(&self) -> Rect {
+        self.rect
+    }
+
+    /// The local distance between them, which is large for distant ground.
+    ///
+    /// Paint may depend on it. A modifier whose bounds hold over a million of the terrain's samples
+    /// should draw no line thinner than this; a smaller one's paint is averaged for it.
+    pub fn spacing(&self) -> f32 {
+        self.spacing
+    }
+}
+
+/// One sample of a [`ModifierArea`].
+#[derive(Clone, Copy, Debug)]
+pub struct ModifierSample {
+    /// In the modifier's local space, so 0 is the height of its entity.
+    pub height: f32,
+    /// Whether the triangles that touch it are missing.
+    pub hole: bool,
+    pub(super) position: Vec2,
+    pub(super) paint: Paint,
+    pub(super) painted_badly: bool,
+}
+
+impl ModifierSample {
+    /// Its x and z in the modifier's local space.
+    pub fn position(&self) -> Vec2 {
+        self.position
+    }
+
+    /// Covers it with an `amount`, from 0 to 1, of the layer with this index in [`TerrainLayers`].
+    pub fn paint(&mut self, layer: usize, amount: f32) {
+        self.painted_badly |= amount.is_nan() || layer >= TerrainLayers::MAX;
+        if amount > 0.0 {
+            self.paint = self.paint.toward(Some(layer), amount.min(1.0));
+        }
+    }
+}
+
+/// A [`TerrainModifier`] of any type.
+pub(super) trait Modify: Send + Sync {
+    fn modify(&self, area: &mut ModifierArea);
+}
+
+impl<M: TerrainModifier> Modify for M {
+    fn modify(&self, area: &mut ModifierArea) {
+        TerrainModifier::modify(self, area);
+    }
+}

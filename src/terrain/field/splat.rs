@@ -1,0 +1,110 @@
+//! Splat maps: images that choose a terrain's layers.
+
+use std::sync::Arc;
+
+use bevy::prelude::*;
+
+use super::{Change, Ground, Paint, TerrainChannels};
+use crate::{
+    maps::{
+        texels::Texels,
+        watch::{ImageWatcher, is_loading},
+    },
+    terrain::{components::TerrainLayers, space::Grid},
+};
+
+/// The maps are stretched over a bounded terrain, and repeat after this many cells on an endless one.
+const ENDLESS_PERIOD: i32 = 4096;
+/// The most texels along a side that are averaged for one point.
+const MAX_TAPS: f32 = 64.0;
+
+/// Copies of a terrain's splat maps, for its baking tasks.
+#[derive(Default)]
+pub(super) struct Splat {
+    /// The images that were loaded when the copies were made.
+    sources: [Option<AssetId<Image>>; 2],
+    maps: [Option<Arc<Texels<'static>>>; 2],
+}
+
+/// Bevy gives an RGB file full alpha, so alpha counts only for what the colours leave.
+fn weights_of(texel: Vec4) -> Vec4 {
+    texel.with_w(texel.w.min(1.0 - texel.xyz().element_sum()).max(0.0))
+}
+
+impl Splat {
+    /// At a coarse `level` this is the average around the sample, so that no thin line is stepped over.
+    pub fn paint(&self, grid: &Grid, sample: IVec2, level: u32) -> Paint {
+        let cells = grid.cells.unwrap_or(IVec2::splat(ENDLESS_PERIOD)).as_vec2();
+        let uv = if grid.cells.is_some() { sample } else { sample & (ENDLESS_PERIOD - 1) }.as_vec2() / cells;
+        let footprint = ((1 << level) as f32 / cells).min(Vec2::ONE);
+        let mut weights = [0.0; TerrainLayers::MAX];
+        for (map, weights) in self.maps.iter().zip(weights.chunks_mut(4)) {
+            let Some(map) = map else { continue };
+            let taps = (footprint * map.size.as_vec2()).ceil().min(Vec2::splat(MAX_TAPS));
+            if level == 0 || taps == Vec2::ONE {
+                weights_of(map.bilinear(uv)).write_to_slice(weights);
+                continue;
+            }
+            let mut sum = Vec4::ZERO;
+            for y in 0..taps.y as u32 {
+                for x in 0..taps.x as u32 {
+                    let tap = uv + footprint * ((uvec2(x, y).as_vec2() + 0.5) / taps - 0.5);
+                    sum += weights_of(map.get((tap * map.size.as_vec2()).as_uvec2().min(map.size - 1)));
+                }
+            }
+            (sum / taps.element_product()).write_to_slice(weights);
+        }
+        Paint::from_weights(weights)
+    }
+}
+
+/// The samples whose paint differs between two versions of a map.
+fn changed_samples(grid: &Grid, old: Option<&Texels>, new: Option<&Texels>) -> Option<IRect> {
+    let (Some(old), Some(new)) = (old, new) else { return old.or(new).map(|_| grid.bounds()) };
+    let texels = new.differences(old)?;
+    let Some(cells) = grid.cells else { return Some(grid.bounds()) };
+    // A texel blends into its neighbours.
+    let cells_per_texel = cells.as_dvec2() / new.size.as_dvec2();
+    let first = (texels.min.as_dvec2() - 1.0) * cells_per_texel;
+    let last = (texels.max.as_dvec2() + 1.0) * cells_per_texel;
+    grid.samples_within(first.floor(), last.ceil())
+}
+
+pub(super) fn follow_splat_maps(
+    mut terrains: Query<(Entity, &TerrainLayers, &mut Ground)>,
+    images: Res<Assets<Image>>,
+    server: Option<Res<AssetServer>>,
+    mut watcher: ImageWatcher,
+) {
+    let modified = watcher.news().modified;
+    for (entity, layers, mut ground) in &mut terrains {
+        let named = layers.splat_maps.each_ref().map(|map| map.as_ref().map(Handle::id));
+        let is_awaited = |id| !images.contains(id) && server.as_ref().is_some_and(|server| is_loading(server, id));
+        ground.awaits_splat_maps = named.into_iter().flatten().any(is_awaited);
+        let sources = named.map(|id| id.filter(|&id| images.contains(id)));
+
+        ground.change(|field| {
+            let old = field.splat.clone().unwrap_or_default();
+            let mut new = Splat { sources, maps: old.maps.clone() };
+            let mut changes = Vec::new();
+            for (index, source) in sources.into_iter().enumerate() {
+                let is_same_image = source == old.sources[index];
+                if is_same_image && source.is_none_or(|id| !modified.contains(&id)) {
+                    continue;
+                }
+                let texels = source.and_then(|id| images.get(id)).map(Texels::of).transpose();
+                // One that stays unusable as it changes is reported once.
+                if let Some(error) = texels.as_ref().err().filter(|_| !is_same_image || old.maps[index].is_some()) {
+                    error!("terrain {entity}: a splat map is left out: {error}");
+                }
+                let texels = texels.ok().flatten();
+                if let Some(samples) = changed_samples(&field.grid, old.maps[index].as_deref(), texels.as_ref()) {
+                    new.maps[index] = texels.map(|texels| Arc::new(texels.into_owned()));
+                    changes.push(Change { samples, channels: TerrainChannels::PAINT });
+                }
+            }
+            field.splat = (sources != [None; 2]).then(|| Arc::new(new));
+            changes
+        });
+    }
+}

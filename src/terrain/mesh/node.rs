@@ -1,0 +1,163 @@
+//! The compute node that cuts patches into triangles.
+
+use bevy::{
+    asset::{embedded_asset, load_embedded_asset},
+    platform::collections::HashMap,
+    prelude::*,
+    render::{
+        MainWorld, RenderApp, RenderStartup,
+        mesh::allocator::MeshAllocator,
+        render_asset::RenderAssets,
+        render_resource::{binding_types::*, *},
+        renderer::{RenderContext, RenderGraph, RenderQueue},
+        texture::GpuImage,
+    },
+};
+
+use super::cut::{Cut, GpuPatch, Order, Reply};
+use crate::{
+    gpu::{
+        GpuVertexSystems,
+        compute::{Kernel, ReadyKernel, timed},
+        mail::{Outbox, ReplyTo},
+        mesh_buffers::{MeshData, allow_storage_use},
+        readback::read_words,
+        recycler::Recycler,
+    },
+    terrain::atlas::{Texel, Upload, VERTEX_BYTES},
+};
+
+/// Call from `Plugin::finish`, where compute shaders exist.
+pub(super) fn install(app: &mut App) {
+    embedded_asset!(app, "subdivide.wgsl");
+    allow_storage_use(app);
+    app.init_resource::<Outbox<Order>>()
+        .sub_app_mut(RenderApp)
+        .add_systems(RenderStartup, start)
+        .add_systems(ExtractSchedule, take_orders)
+        .add_systems(RenderGraph, subdivide.in_set(GpuVertexSystems));
+}
+
+#[derive(Resource)]
+struct Subdivider {
+    kernel: Kernel,
+    /// At most one for each terrain, kept until the GPU can do it.
+    pending: Vec<Order>,
+}
+
+fn start(mut commands: Commands, assets: Res<AssetServer>) {
+    let input = storage_buffer_read_only_sized(false, None);
+    let output = storage_buffer_sized(false, None);
+    let atlas = texture_2d(TextureSampleType::Uint);
+    let bindings = BindGroupLayoutEntries::sequential(
+        ShaderStages::COMPUTE,
+        (atlas, uniform_buffer_sized(false, None), input, input, output, output, output),
+    );
+    let shader = load_embedded_asset!(assets.as_ref(), "subdivide.wgsl");
+    commands.insert_resource(Subdivider { kernel: Kernel::new(shader, "subdivide", &bindings), pending: Vec::new() });
+}
+
+fn take_orders(mut main_world: ResMut<MainWorld>, mut subdivider: ResMut<Subdivider>) {
+    for order in main_world.resource_mut::<Outbox<Order>>().0.drain(..) {
+        match subdivider.pending.iter_mut().find(|earlier| earlier.reply_to == order.reply_to) {
+            Some(earlier) => earlier.absorb(order),
+            None => subdivider.pending.push(order),
+        }
+    }
+}
+
+fn subdivide(
+    mut context: RenderContext,
+    mut subdivider: ResMut<Subdivider>,
+    (cache, recycler, queue): (Res<PipelineCache>, Res<Recycler>, Res<RenderQueue>),
+    (images, allocator): (Res<RenderAssets<GpuImage>>, Res<MeshAllocator>),
+) {
+    let kernel = subdivider.kernel.ready(&cache, &recycler);
+    subdivider.pending.retain(|order| !order.reply_to.is_gone());
+    subdivider.pending.retain_mut(|order| {
+        let Some(atlas) = images.get(order.atlas) else { return true };
+        order.uploads.drain(..).for_each(|upload| write_texels(&queue, atlas, &upload));
+        if let Some(cut) = &order.cut {
+            let limits = context.render_device().limits();
+            let (Some(kernel), Some(batches)) = (&kernel, batch(cut, &allocator, &limits)) else { return true };
+            timed(&mut context, "terrain_subdivide", |context| {
+                dispatch(context, kernel, atlas, cut, batches, &order.reply_to);
+            });
+        }
+        order.reply_to.send(Reply::Done { number: order.number, did_cut: order.cut.is_some() });
+        false
+    });
+}
+
+fn write_texels(queue: &RenderQueue, atlas: &GpuImage, upload: &Upload) {
+    let whole = upload.texels.lattice.points;
+    let row_length = whole.width() + 1;
+    let first = upload.points.min - whole.min;
+    let size = upload.points.size().as_uvec2() + 1;
+    queue.write_texture(
+        TexelCopyTextureInfo {
+            origin: Origin3d { x: upload.corner.x, y: upload.corner.y, z: 0 },
+            ..atlas.texture.as_image_copy()
+        },
+        bytemuck::cast_slice(&upload.texels.values[(first.y * row_length + first.x) as usize..]),
+        TexelCopyBufferLayout { bytes_per_row: Some(row_length as u32 * size_of::<Texel>() as u32), ..default() },
+        Extent3d { width: size.x, height: size.y, ..default() },
+    );
+}
+
+/// Patches whose meshes can be reached through the same two bindings.
+struct Batch<'a> {
+    vertices: BufferBinding<'a>,
+    indices: BufferBinding<'a>,
+    meshes: Vec<AssetId<Mesh>>,
+    patches: Vec<GpuPatch>,
+}
+
+/// Nothing until every mesh has its place in Bevy's buffers.
+fn batch<'a>(cut: &Cut, allocator: &'a MeshAllocator, limits: &WgpuLimits) -> Option<Vec<Batch<'a>>> {
+    let mut batches = HashMap::new();
+    for (mesh, patch) in &cut.patches {
+        let vertices = MeshData::locate(&allocator.mesh_vertex_slice(mesh)?, VERTEX_BYTES, limits)?;
+        let indices = MeshData::locate(&allocator.mesh_index_slice(mesh)?, 2, limits)?;
+        let patch =
+            GpuPatch { vertex_offset: vertices.byte_offset / 4, index_offset: indices.byte_offset / 4, ..*patch };
+        let empty =
+            Batch { vertices: vertices.binding(), indices: indices.binding(), meshes: Vec::new(), patches: Vec::new() };
+        let batch = batches.entry((vertices.window, indices.window)).or_insert(empty);
+        batch.meshes.push(*mesh);
+        batch.patches.push(patch);
+    }
+    Some(batches.into_values().collect())
+}
+
+fn dispatch(
+    context: &mut RenderContext,
+    kernel: &ReadyKernel,
+    atlas: &GpuImage,
+    cut: &Cut,
+    batches: Vec<Batch>,
+    reply_to: &ReplyTo<Reply>,
+) {
+    let settings = kernel.recycler.input(&cut.settings);
+    let viewers = kernel.recycler.input(&cut.viewers);
+    for Batch { vertices, indices, meshes, mut patches } in batches {
+        // Buffers of a few sizes can serve again in later frames.
+        patches.resize(meshes.len().next_power_of_two(), default());
+        let triangle_counts = kernel.recycler.scratch(4 * patches.len() as u64);
+        let patches = kernel.recycler.input(&patches);
+        let bindings = BindGroupEntries::sequential((
+            &atlas.texture_view,
+            settings.as_entire_binding(),
+            viewers.as_entire_binding(),
+            patches.as_entire_binding(),
+            vertices,
+            indices,
+            triangle_counts.as_entire_binding(),
+        ));
+        kernel.dispatch(context, &bindings, uvec2(meshes.len() as u32, 1));
+        let reply_to = reply_to.clone();
+        read_words(context, &triangle_counts, move |counts| {
+            reply_to.send(Reply::Triangles(meshes.into_iter().zip(counts.iter().copied()).collect()));
+        });
+    }
+}

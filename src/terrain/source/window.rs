@@ -1,0 +1,90 @@
+//! The part of a heightmap that a terrain uses.
+
+use std::sync::OnceLock;
+
+use bevy::prelude::*;
+
+use super::{Pyramid, Shape, heightmap::Heightmap};
+use crate::terrain::{
+    error::{TerrainError, require},
+    space::{Lattice, Raster, overlap, range_of, samples_of},
+};
+
+/// Its samples count from its own north-west corner.
+pub(crate) struct MapWindow {
+    map: Heightmap,
+    first: IVec2,
+    /// Its last sample.
+    pub last: IVec2,
+    /// Each is worked out when a tile or a ray first needs it.
+    pages: Raster<OnceLock<Pyramid>>,
+}
+
+impl MapWindow {
+    /// A page is one cell of this level.
+    pub const PAGE_LEVEL: u32 = 7;
+
+    /// The first and last of the map's samples that `crop` keeps.
+    pub fn kept_samples(map: &Heightmap, crop: Option<URect>) -> Result<IRect, TerrainError> {
+        let URect { min, max } = crop.unwrap_or(URect { min: UVec2::ZERO, max: map.size() });
+        let max = max.min(map.size() - 1);
+        require(min.cmplt(max).all(), "crop", "a rectangle that holds at least 2 x 2 of the heightmap's samples")?;
+        Ok(IRect { min: min.as_ivec2(), max: max.as_ivec2() })
+    }
+
+    pub fn new(map: Heightmap, kept: IRect) -> Self {
+        let last = kept.size();
+        let pages = Lattice::new(Self::PAGE_LEVEL, IRect { min: IVec2::ZERO, max: (last - 1) >> Self::PAGE_LEVEL });
+        Self { map, first: kept.min, last, pages: Raster::from_fn(pages, |_| OnceLock::new()) }
+    }
+
+    /// Beyond its edges this is the rest of the map, and beyond the map's its nearest sample.
+    #[inline]
+    pub fn shape(&self, sample: IVec2) -> Shape {
+        self.map.nearest(self.first.x + sample.x, self.first.y + sample.y)
+    }
+
+    pub fn has_holes(&self) -> bool {
+        self.map.has_holes()
+    }
+
+    /// The lowest and highest of the whole map.
+    pub fn outer_range(&self) -> Vec2 {
+        self.map.height_range().into_inner().into()
+    }
+
+    /// The lowest and highest of its own samples.
+    pub fn range(&self) -> Vec2 {
+        if (self.last + 1).as_uvec2() == self.map.size() {
+            return self.outer_range();
+        }
+        let pages = samples_of(self.pages.lattice.points);
+        range_of(pages.flat_map(|page| self.bounds(Self::PAGE_LEVEL, page).to_array()))
+    }
+
+    #[inline]
+    fn page(&self, page: IVec2) -> &Pyramid {
+        self.pages[page].get_or_init(|| {
+            let samples = Lattice::new(Self::PAGE_LEVEL, IRect { min: page, max: page + 1 }).samples();
+            let square = Raster::from_fn(Lattice::new(0, samples), |sample| self.shape(sample.min(self.last)));
+            Pyramid::new(&square, self.last)
+        })
+    }
+
+    /// The lowest and highest of one of its cells, of a level up to a page's.
+    #[inline]
+    pub fn bounds(&self, level: u32, cell: IVec2) -> Vec2 {
+        let up = Self::PAGE_LEVEL - level;
+        self.page(ivec2(cell.x >> up, cell.y >> up)).bounds(level, cell)
+    }
+
+    /// See [`Pyramid::raise_errors`].
+    pub fn raise_errors(&self, cells: &mut Raster<f32>, scale: f32) {
+        let Lattice { level, points } = cells.lattice;
+        let last_sample = ((points.max + 1) << level) - 1;
+        let pages = IRect { min: points.min << level >> Self::PAGE_LEVEL, max: last_sample >> Self::PAGE_LEVEL };
+        for page in overlap(pages, self.pages.lattice.points).into_iter().flat_map(samples_of) {
+            self.page(page).raise_errors(cells, scale);
+        }
+    }
+}
