@@ -45,10 +45,10 @@ struct Arguments {
 
 impl Arguments {
     fn board(&self, file: Option<&Path>) -> Result<Life, String> {
-        let pattern = file.map(|path| common::open(path, Pattern::from_bytes)).transpose()?;
         let named = |error: &dyn ToString| {
             file.map(|path| format!("{}: ", path.display())).unwrap_or_default() + &error.to_string()
         };
+        let pattern = file.map(Pattern::open).transpose().map_err(|error| named(&error))?;
         let needed = pattern.as_ref().map_or(UVec2::ZERO, Pattern::size);
         let roomy = (2 * needed).max(needed + 256).min(needed.max(UVec2::splat(Life::MAX_TABLE_SIDE)));
         let mut life = Life::empty(0, 0);

@@ -22,6 +22,8 @@ pub mod mesh_debug;
 pub mod normal_mapped;
 #[cfg(feature = "overlay")]
 pub mod overlay;
+#[cfg(any(feature = "terrain", feature = "life"))]
+mod save_queue;
 mod settings;
 #[cfg(feature = "sphere")]
 pub mod sphere;

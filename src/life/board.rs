@@ -1,6 +1,9 @@
 //! A board's checked settings, how its cells are packed, and what can be asked of it.
 
-use std::path::PathBuf;
+use std::{
+    path::PathBuf,
+    sync::{Arc, Mutex, PoisonError},
+};
 
 use bevy::prelude::*;
 
@@ -120,6 +123,48 @@ pub(super) enum Request {
     Step(u64),
     Read {
         rect: URect,
-        save_to: Option<PathBuf>,
+        save_to: Option<SaveTo>,
     },
+}
+
+impl Request {
+    pub fn save_to(&self) -> Option<&SaveTo> {
+        match self {
+            Self::Read { save_to, .. } => save_to.as_ref(),
+            _ => None,
+        }
+    }
+}
+
+/// A file that a board has been asked to save. Clones share it, and one of them must take it: if none
+/// does, as when the game exits, that is logged.
+#[derive(Clone, Debug)]
+pub(super) struct SaveTo(Arc<Untaken>);
+
+#[derive(Debug)]
+struct Untaken(Mutex<Option<PathBuf>>);
+
+impl SaveTo {
+    pub fn new(path: PathBuf) -> Self {
+        Self(Arc::new(Untaken(Mutex::new(Some(path)))))
+    }
+
+    pub fn take(&self) -> Option<PathBuf> {
+        self.0.0.lock().unwrap_or_else(PoisonError::into_inner).take()
+    }
+
+    pub fn is_taken(&self) -> bool {
+        self.0.0.lock().unwrap_or_else(PoisonError::into_inner).is_none()
+    }
+}
+
+impl Drop for Untaken {
+    fn drop(&mut self) {
+        if let Ok(Some(path)) = self.0.get_mut() {
+            error!(
+                "{} was not saved: its board was gone before the cells came from the GPU; wait for `LifeSaved`",
+                path.display()
+            );
+        }
+    }
 }

@@ -6,7 +6,7 @@ use bevy::prelude::*;
 
 use super::{
     LifeError, LifeImage, LifePalette, LifeStatus, LifeView, Pattern,
-    board::{Board, Request},
+    board::{Board, Request, SaveTo},
     runner::Runner,
 };
 use crate::settings::{builders, within};
@@ -200,7 +200,7 @@ impl Life {
     /// Saves the board as RLE, with its rule, grid, position and generation. The outcome arrives
     /// in a [`LifeSaved`](super::LifeSaved) message. A failure leaves the old file whole.
     pub fn save(&mut self, path: impl Into<PathBuf>) {
-        self.request(|board| Some(Request::Read { rect: board.whole(), save_to: Some(path.into()) }));
+        self.request(|board| Some(Request::Read { rect: board.whole(), save_to: Some(SaveTo::new(path.into())) }));
     }
 
     fn request(&mut self, make: impl FnOnce(&Board) -> Option<Request>) {

@@ -32,6 +32,7 @@ use bevy::{asset::AssetEventSystems, prelude::*};
 
 use crate::{
     gpu::compute::{ComputeDevice, require_compute},
+    save_queue::SaveQueue,
     state::{init_plugin_state, plugin_state},
 };
 
@@ -60,6 +61,7 @@ impl Plugin for LifePlugin {
         let systems = (
             pattern::load_patterns.run_if(resource_exists::<Assets<Pattern>>),
             runner::check_settings,
+            runner::report_saves,
             (view::size_images, runner::run_boards).chain().run_if(resource_exists::<ComputeDevice>),
             runner::drop_requests.run_if(not(resource_exists::<ComputeDevice>)),
         );
@@ -70,6 +72,7 @@ impl Plugin for LifePlugin {
             .add_message::<LifeCells>()
             .add_message::<LifeSaved>()
             .add_message::<LifeLost>()
+            .init_resource::<SaveQueue<LifeSaved>>()
             .add_observer(runner::release_board)
             .configure_sets(PostUpdate, LifeSystems.before(AssetEventSystems))
             .add_systems(PostUpdate, systems.chain().in_set(LifeSystems));

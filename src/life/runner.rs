@@ -1,25 +1,21 @@
 //! Each frame: hands a board's requests to the GPU, and its answers to the game.
 
-use std::{collections::VecDeque, io, path::PathBuf};
+use std::{collections::VecDeque, io};
 
-use bevy::{
-    ecs::system::SystemParam,
-    prelude::*,
-    tasks::{IoTaskPool, Task, futures::check_ready},
-};
+use bevy::{ecs::system::SystemParam, prelude::*};
 
 use super::{
-    Life, LifeCells, LifeImage, LifeLost, LifePalette, LifeSaved, LifeState, LifeStatus, LifeView, Pattern,
-    board::{Board, Request},
+    Life, LifeCells, LifeImage, LifeLost, LifePalette, LifeSaved, LifeState, LifeStatus, LifeView,
+    board::{Board, Request, SaveTo},
     pace::{Clock, Throttle},
     render::{Canvas, Order, Reply},
 };
 use crate::{
-    files,
     gpu::{
         losses::DeviceLosses,
         mail::{Inbox, Outbox},
     },
+    save_queue::{FinishedSave, SaveQueue},
     settings::within,
 };
 
@@ -37,9 +33,9 @@ pub(super) struct Runner {
     clock: Clock,
     throttle: Throttle,
     seconds_waited: f32,
-    /// Written one at a time, so that the last save to a file wins.
-    saves: VecDeque<(PathBuf, Pattern)>,
-    saving: Option<Task<(PathBuf, io::Result<()>)>>,
+    /// Saves whose cells are with the GPU, and how many more are being written.
+    unread_saves: Vec<SaveTo>,
+    unwritten_saves: u32,
 }
 
 #[derive(SystemParam)]
@@ -47,6 +43,7 @@ pub(super) struct Messages<'w> {
     cells: MessageWriter<'w, LifeCells>,
     saved: MessageWriter<'w, LifeSaved>,
     lost: MessageWriter<'w, LifeLost>,
+    saves: ResMut<'w, SaveQueue<LifeSaved>>,
 }
 
 pub(super) fn check_settings(mut boards: Query<(Entity, &mut Life, &mut LifeStatus)>) {
@@ -64,17 +61,34 @@ pub(super) fn check_settings(mut boards: Query<(Entity, &mut Life, &mut LifeStat
 pub(super) fn drop_requests(mut boards: Query<(Entity, &mut Life)>, mut messages: Messages) {
     for (board, mut life) in &mut boards {
         for request in life.bypass_change_detection().queue.requests.drain(..) {
-            if let Request::Read { save_to: Some(path), .. } = request {
-                messages.report_save(board, path, Err(io::Error::other("no GPU runs this board")));
-            }
+            messages.refuse_saves(board, request.save_to(), "no GPU runs this board");
         }
     }
 }
 
 /// Frees the GPU's board when its `Life` goes and the entity stays.
-pub(super) fn release_board(removed: On<Remove, Life>, mut runners: Query<&mut Runner>) {
-    if let Ok(mut runner) = runners.get_mut(removed.entity) {
-        *runner = default();
+pub(super) fn release_board(
+    removed: On<Remove, Life>,
+    mut boards: Query<(&Life, &mut Runner)>,
+    mut messages: Messages,
+) {
+    let Ok((life, mut runner)) = boards.get_mut(removed.entity) else { return };
+    runner.receive(removed.entity, &mut default(), &mut messages);
+    let unread = runner.unread_saves.iter().chain(life.queue.requests.iter().filter_map(Request::save_to));
+    messages.refuse_saves(
+        removed.entity,
+        unread,
+        "its board was gone before the cells came from the GPU; wait for `LifeSaved`",
+    );
+    *runner = default();
+}
+
+pub(super) fn report_saves(mut runners: Query<&mut Runner>, mut messages: Messages) {
+    for FinishedSave { entity, path, result } in messages.saves.take_finished() {
+        if let Ok(mut runner) = runners.get_mut(entity) {
+            runner.unwritten_saves = runner.unwritten_saves.saturating_sub(1);
+        }
+        messages.saved.write(LifeSaved { board: entity, path, result });
     }
 }
 
@@ -93,6 +107,7 @@ pub(super) fn run_boards(
             && let Some(board) = runner.board.take()
         {
             (runner.inbox, runner.unanswered, runner.canvas) = default();
+            messages.refuse_saves(entity, &std::mem::take(&mut runner.unread_saves), "the GPU device was lost");
             life.queue.requests.push_front(Request::Become(board));
             messages.lost.write(LifeLost { board: entity });
         }
@@ -107,6 +122,7 @@ pub(super) fn run_boards(
         let mut up_to_date = false;
         if *state.get() != LifeState::Off && runner.unanswered < MAX_UNANSWERED {
             let requests = runner.take_requests(&mut life.queue.requests, stepping);
+            runner.unread_saves.extend(requests.iter().filter_map(Request::save_to).cloned());
             let canvas = runner.board.as_ref().zip(image.image()).map(|(board, image)| Canvas {
                 image: image.id(),
                 window: view.window(board.size),
@@ -118,8 +134,11 @@ pub(super) fn run_boards(
                 (runner.canvas, runner.unanswered) = (Some(canvas), runner.unanswered + 1);
             }
         }
-        report.settled =
-            up_to_date && life.queue.requests.is_empty() && runner.unanswered == 0 && runner.saving.is_none();
+        report.settled = up_to_date
+            && life.queue.requests.is_empty()
+            && runner.unanswered == 0
+            && runner.unread_saves.is_empty()
+            && runner.unwritten_saves == 0;
         status.set_if_neq(report);
     }
 }
@@ -166,30 +185,23 @@ impl Runner {
                     (status.generation, status.population) = (generation, population.into());
                     self.unanswered -= 1;
                 }
-                Reply::Cells { cells, save_to: Some(path), .. } => self.saves.push_back((path, cells)),
+                Reply::Cells { cells, save_to: Some(save_to), .. } => {
+                    let Some(path) = save_to.take() else { continue };
+                    messages.saves.push(board, path, move || Ok(cells.to_rle().into_bytes()));
+                    self.unwritten_saves += 1;
+                    self.unread_saves.retain(|save_to| !save_to.is_taken());
+                }
                 Reply::Cells { cells, rect, .. } => drop(messages.cells.write(LifeCells { board, rect, cells })),
             }
-        }
-        if let Some((path, result)) = self.saving.as_mut().and_then(check_ready) {
-            messages.report_save(board, path, result);
-            self.saving = None;
-        }
-        if self.saving.is_none() {
-            self.saving = self.saves.pop_front().map(|(path, cells)| {
-                IoTaskPool::get().spawn(async move {
-                    let result = files::save(&path, cells.to_rle().as_bytes());
-                    (path, result)
-                })
-            });
         }
     }
 }
 
 impl Messages<'_> {
-    fn report_save(&mut self, board: Entity, path: PathBuf, result: io::Result<()>) {
-        if let Err(error) = &result {
-            error!("{} was not saved: {error}", path.display());
+    fn refuse_saves<'a>(&mut self, board: Entity, saves: impl IntoIterator<Item = &'a SaveTo>, cause: &str) {
+        for path in saves.into_iter().filter_map(SaveTo::take) {
+            error!("{} was not saved: {cause}", path.display());
+            self.saved.write(LifeSaved { board, path, result: Err(io::Error::other(cause)) });
         }
-        self.saved.write(LifeSaved { board, path, result });
     }
 }

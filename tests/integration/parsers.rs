@@ -140,13 +140,13 @@ fn input_past_each_limit_is_refused_within_a_second_and_a_gibibyte() {
     drop(png::Encoder::new(&mut png, 1 << 20, 1 << 20).write_header().unwrap());
     let many_chunks =
         [&b"RELIEF-EDITS\x01"[..], &gzip(&[&[21, 0][..], &[0; 17], &[0xff, 0xff, 0xff, 0x7f]].concat())].concat();
-    let edits = || {
+    let edits = |load: &dyn Fn(&mut TerrainEditor, Entity) -> Result<(), EditError>| {
         let mut rig = Rig::server(TerrainPlugin::default());
         let terrain = rig.spawn(hilly(128.0));
         rig.frames(1);
-        rig.editor(|editor| editor.load_bytes(terrain, &many_chunks)).err().as_ref().map(EditError::to_string).unwrap()
+        rig.editor(|editor| load(editor, terrain)).err().as_ref().map(EditError::to_string).unwrap()
     };
-    let cases: [(&dyn Fn() -> String, &str); 10] = [
+    let cases: [(&dyn Fn() -> String, &str); 13] = [
         (&|| pattern(b"4000000000o4000000000$o!"), "16384"),
         (&|| pattern(b"#Life 1.06\n-2000000000 0\n2000000000 0"), "16384"),
         (&|| pattern(tree.as_bytes()), "16384"),
@@ -154,9 +154,12 @@ fn input_past_each_limit_is_refused_within_a_second_and_a_gibibyte() {
         (&|| heightmap("a.hgt.gz", &bomb), "25 MiB"),
         (&|| heightmap("a.png", &png), "16385"),
         (&|| sparse("a.r32", 4 * 40_000 * 40_000), "16385"),
-        (&|| sparse("a.tif", 1 << 33), "1.5 GiB"),
+        (&|| sparse("a.tif", 1 << 33), "not a TIFF"),
+        (&|| sparse("a.asc", 3 << 30), "not an ASCII grid"),
+        (&|| Pattern::open(folder.path().join("a.asc")).unwrap_err().to_string(), "320 MiB"),
+        (&|| edits(&|editor, terrain| editor.load(terrain, folder.path().join("a.asc"))), "does not start"),
         (&|| Life::empty(9, 9).set_rule(&"B3".repeat(1 << 20)).unwrap_err().to_string(), "256 characters"),
-        (&edits, "20,000"),
+        (&|| edits(&|editor, terrain| editor.load_bytes(terrain, &many_chunks)), "20,000"),
     ];
     for (refuse, limit) in cases {
         let start = Instant::now();

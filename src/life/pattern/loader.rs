@@ -1,11 +1,16 @@
 //! Patterns as assets.
 
+use std::io::SeekFrom;
+
 use bevy::{
-    asset::{AssetLoader, AsyncReadExt, LoadContext, io::Reader},
+    asset::{AssetLoader, AsyncReadExt, AsyncSeekExt, LoadContext, io::Reader},
     prelude::*,
 };
 
-use super::{Pattern, PatternError, parse::MAX_FILE_BYTES};
+use super::{
+    Pattern, PatternError,
+    parse::{MAX_FILE_BYTES, check_length},
+};
 use crate::life::Life;
 
 /// Has this entity's board [load](Life::load) a pattern once the asset is there, and again
@@ -56,12 +61,13 @@ impl AssetLoader for PatternLoader {
     type Error = PatternError;
 
     async fn load(&self, reader: &mut dyn Reader, _: &(), _: &mut LoadContext<'_>) -> Result<Pattern, PatternError> {
+        let unreadable = |error| PatternError::new(None, error);
+        if let Ok(file) = reader.seekable() {
+            check_length(file.seek(SeekFrom::End(0)).await.map_err(unreadable)?)?;
+            file.seek(SeekFrom::Start(0)).await.map_err(unreadable)?;
+        }
         let mut bytes = Vec::new();
-        reader
-            .take(MAX_FILE_BYTES + 1)
-            .read_to_end(&mut bytes)
-            .await
-            .map_err(|error| PatternError::new(None, error))?;
+        reader.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).await.map_err(unreadable)?;
         Pattern::from_bytes(&bytes)
     }
 

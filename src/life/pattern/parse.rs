@@ -1,7 +1,7 @@
 //! Tells the formats apart by content, and reads each twice: to measure it, then to fill it in.
 //! So no memory is taken for a pattern that is past the limit.
 
-use std::str::FromStr;
+use std::{fs, io::Read, path::Path, str::FromStr};
 
 use bevy::{math::I64Vec2, prelude::*};
 
@@ -49,6 +49,8 @@ pub(super) type Sink<'a> = &'a mut dyn FnMut(Run) -> Result<(), PatternError>;
 pub(super) struct Header {
     pub notes: Notes,
     pub origin: Origin,
+    /// Whether the file seems to end too soon.
+    pub is_cut_off: bool,
 }
 
 /// Where the file's (0, 0) lies, counted from the middle of a board.
@@ -67,7 +69,18 @@ impl Default for Origin {
 
 /// The trimmed lines with their numbers, whichever way they end.
 pub(super) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> + Clone {
-    (1..).zip(text.lines().flat_map(|line| line.trim_end_matches('\r').split('\r')).map(str::trim))
+    indented_lines(text).map(|(number, line)| (number, line.trim_start()))
+}
+
+/// The same, with the white space at their starts.
+pub(super) fn indented_lines(text: &str) -> impl Iterator<Item = (usize, &str)> + Clone {
+    (1..).zip(text.lines().flat_map(|line| line.trim_end_matches('\r').split('\r')).map(str::trim_end))
+}
+
+pub(super) fn check_length(bytes: u64) -> Result<(), PatternError> {
+    (bytes <= MAX_FILE_BYTES)
+        .then_some(())
+        .ok_or_else(|| PatternError::new(None, "the file is larger than the limit of 320 MiB"))
 }
 
 pub(super) fn check_size(size: I64Vec2, highest_state: u8, line: usize) -> Result<Packing, PatternError> {
@@ -87,15 +100,17 @@ fn choose_reader(text: &str) -> Result<Reader, PatternError> {
     let (number, first) = filled.clone().next().ok_or_else(|| PatternError::new(None, "the file is empty"))?;
     let starts = |prefix: &str| first.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix));
     let mut body = filled.clone().map(|(_, line)| line).filter(|line| !line.starts_with(['#', '!']));
+    // After a `!` comment, Golly reads counts as part of a picture.
+    let may_count = starts("!");
+    let is_rle =
+        |line: &str| line.contains(['=', '$', '!', 'b']) || (!may_count && line.contains(|c: char| c.is_ascii_digit()));
     Ok(if starts("[M2]") {
         macrocell::read
     } else if starts("#Life 1.06") {
         text::read_coordinates
     } else if starts("#MCell") {
         return Err(PatternError::new(number, "MCell files are not read; save it from Golly as RLE"));
-    } else if starts("#Life 1.05")
-        || !body.any(|line| line.contains(['=', '$', '!', 'b']) || line.contains(|c: char| c.is_ascii_digit()))
-    {
+    } else if starts("#Life 1.05") || !body.any(is_rle) {
         if filled.all(|(_, line)| line.starts_with('#')) && !starts("#Life") {
             return Err(PatternError::new(None, "the file has only comments"));
         }
@@ -106,11 +121,19 @@ fn choose_reader(text: &str) -> Result<Reader, PatternError> {
 }
 
 impl Pattern {
+    /// Reads a file from any path, blocking until that is done.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, PatternError> {
+        let unreadable = |error| PatternError::new(None, error);
+        let file = fs::File::open(path).map_err(unreadable)?;
+        check_length(file.metadata().map_err(unreadable)?.len())?;
+        let mut bytes = Vec::new();
+        file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(unreadable)?;
+        Self::from_bytes(&bytes)
+    }
+
     /// Reads a file's contents, gzipped or not.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, PatternError> {
-        if bytes.len() as u64 > MAX_FILE_BYTES {
-            return Err(PatternError::new(None, "the file is larger than the limit of 320 MiB"));
-        }
+        check_length(bytes.len() as u64)?;
         let bytes = gunzip(bytes, MAX_UNPACKED_BYTES)
             .map_err(|error| PatternError::new(None, format!("the gzip stream is refused: {error}")))?;
         encoding_rs::UTF_8.decode(&bytes).0.parse()
@@ -121,10 +144,12 @@ impl FromStr for Pattern {
     type Err = PatternError;
 
     fn from_str(text: &str) -> Result<Self, PatternError> {
-        let text = text.trim_start_matches('\u{feff}');
+        // DOS ends a text with Ctrl-Z.
+        let text =
+            text.trim_start_matches('\u{feff}').trim_end_matches(|last: char| last == '\x1a' || last.is_whitespace());
         let read = choose_reader(text)?;
         let (mut min, mut end, mut highest_state, mut packing) = (I64Vec2::MAX, I64Vec2::MIN, 0, Packing::Bits);
-        let Header { mut notes, origin } = read(text, &mut |run| {
+        let Header { mut notes, origin, is_cut_off } = read(text, &mut |run| {
             (min, end) = (min.min(run.first), end.max(run.first + I64Vec2::new(run.length, 1)));
             highest_state = run.state.max(highest_state);
             packing = check_size(end - min, highest_state, run.line)?;
@@ -145,6 +170,12 @@ impl FromStr for Pattern {
             pattern.write((run.first - min).as_uvec2(), run.length as u32, run.state);
             Ok(())
         })?;
+        if is_cut_off {
+            warn!(
+                "a pattern's file looks cut off, since it ends with no `!`; the {} x {} cells that it has are loaded",
+                size.x, size.y
+            );
+        }
         Ok(pattern)
     }
 }

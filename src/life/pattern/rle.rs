@@ -14,27 +14,31 @@ const LETTERS: u8 = 24;
 pub(super) fn read(text: &str, sink: Sink) -> Result<Header, PatternError> {
     let mut header = Header::default();
     let mut body: Option<Body> = None;
+    // The rows that the header promises, and whether it is one that is always written with an end.
+    let (mut rows, mut is_extended) = (None, false);
     for (number, line) in lines(text).filter(|(_, line)| !line.is_empty()) {
         let refuse = |cause| PatternError::new(number, cause);
         if let Some(extended) = line.strip_prefix("#CXRLE") {
             read_extended(extended, &mut header).ok_or_else(|| refuse("its position or generation cannot be read"))?;
+            is_extended = true;
         } else if let Some(rule) = line.strip_prefix("#r") {
             (header.notes.rule, header.notes.rule_line) = (Some(rule.trim().into()), Some(number));
-        } else if line.starts_with('#') {
+        } else if line.starts_with('#') || (line.starts_with('!') && body.is_none() && rows.is_none()) {
             continue;
         } else if body.is_none() && line.contains('=') && !line.contains('!') {
-            read_size_and_rule(line, number, &mut header)
-                .ok_or_else(|| refuse("the header should read like `x = 3, y = 3, rule = B3/S23`"))?;
+            let size = read_size_and_rule(line, number, &mut header);
+            rows = Some(size.ok_or_else(|| refuse("the header should read like `x = 3, y = 3, rule = B3/S23`"))?.y);
         } else if body.get_or_insert_with(|| Body::new(&header)).read(line, number, sink)? {
             return Ok(header);
         }
     }
-    match body {
-        Some(Body { count: Some(_), line, .. } | Body { prefix: 1.., line, .. }) => {
-            Err(PatternError::new(line, "the file ends in the middle of a run"))
-        }
-        _ => Ok(header),
+    let Body { at, count, line, lines, .. } = body.unwrap_or_default();
+    // One line of that kind is more likely no RLE at all than the start of some.
+    if count.is_some() && lines == 1 && !is_extended {
+        return Err(PatternError::new(line, "the file ends in the middle of a run"));
     }
+    header.is_cut_off = is_extended || count.is_some() || rows.is_some_and(|rows| at.y + 1 < rows);
+    Ok(header)
 }
 
 fn read_extended(fields: &str, header: &mut Header) -> Option<()> {
@@ -51,23 +55,35 @@ fn read_extended(fields: &str, header: &mut Header) -> Option<()> {
     Some(())
 }
 
-fn read_size_and_rule(line: &str, number: usize, header: &mut Header) -> Option<()> {
-    // A rule may hold commas, so it is cut off first.
-    let (sizes, rule) = line.split_at(line.to_ascii_lowercase().find("rule").unwrap_or(line.len()));
-    if !rule.is_empty() {
-        let rule = rule.split_once('=')?.1.trim().trim_end_matches(',');
-        (header.notes.rule, header.notes.rule_line) = ((!rule.is_empty()).then(|| rule.into()), Some(number));
-    }
+/// Reads `key = value` pairs, with commas or spaces between them. Returns the size that they give.
+fn read_size_and_rule(line: &str, number: usize, header: &mut Header) -> Option<I64Vec2> {
+    let is_separator = |character: char| character == ',' || character.is_whitespace();
     let mut size = I64Vec2::ZERO;
-    for field in sizes.split(',').filter(|field| !field.trim().is_empty()) {
-        let (key, value) = field.split_once('=')?;
-        let axis = ["x", "y"].iter().position(|name| key.trim().eq_ignore_ascii_case(name))?;
-        size[axis] = value.trim().parse::<f64>().ok()?.clamp(0.0, 1e12) as i64;
+    let mut is_header = false;
+    let mut rest = line;
+    while let Some((key, after)) = rest.split_once('=') {
+        // A rule may hold commas, spaces and a final `=`, so a value ends only where the next key starts.
+        let before_next = after.split_once('=').map(|(before, _)| before.trim());
+        let next_key = before_next.and_then(|before| Some(before.rsplit_once(is_separator)?.1));
+        let end = next_key.map_or(after.len(), |next_key| {
+            after.find('=').and_then(|equals| after[..equals].rfind(next_key)).unwrap_or(0)
+        });
+        let value = after[..end].trim_matches(is_separator);
+        match key.trim().to_ascii_lowercase().as_str() {
+            axis @ ("x" | "y") => size[usize::from(axis == "y")] = value.parse::<f64>().ok()?.clamp(0.0, 1e12) as i64,
+            "rule" => {
+                (header.notes.rule, header.notes.rule_line) = ((!value.is_empty()).then(|| value.into()), Some(number))
+            }
+            // Other programs add keys of their own.
+            _ if is_header => {}
+            _ => return None,
+        }
+        (rest, is_header) = (&after[end..], true);
     }
     if let Origin::Centering(declared) = &mut header.origin {
         *declared = size;
     }
-    Some(())
+    Some(size)
 }
 
 /// The state between characters. A count may be split over two lines.
@@ -75,8 +91,9 @@ fn read_size_and_rule(line: &str, number: usize, header: &mut Header) -> Option<
 struct Body {
     at: I64Vec2,
     count: Option<i64>,
-    prefix: u8,
+    /// The last line that was read, and how many have been.
     line: usize,
+    lines: usize,
     /// Whether the rule is LifeHistory's kind, where odd states are alive.
     history: bool,
 }
@@ -88,31 +105,32 @@ impl Body {
 
     /// Returns whether the pattern has ended.
     fn read(&mut self, text: &str, line: usize, sink: Sink) -> Result<bool, PatternError> {
-        self.line = line;
+        (self.line, self.lines) = (line, self.lines + 1);
         let refuse = |cause: &str| Err(PatternError::new(line, cause));
-        for character in text.chars().filter(|character| !character.is_whitespace()) {
-            let state = match (character, self.prefix) {
-                ('0'..='9', 0) => {
+        let mut characters = text.chars().filter(|character| !character.is_whitespace()).peekable();
+        while let Some(character) = characters.next() {
+            let state = match character {
+                '0'..='9' => {
                     self.count = Some(self.count.unwrap_or(0) * 10 + i64::from(character as u8 - b'0'));
                     if self.count > Some(MAX_COORDINATE) {
                         return refuse("a run is far longer than the limit of 16384 cells");
                     }
                     continue;
                 }
-                ('p'..='y', 0) => {
-                    self.prefix = character as u8 - b'o';
-                    continue;
-                }
-                ('$', 0) => {
+                '$' => {
                     self.at = I64Vec2::new(0, (self.at.y + self.count.take().unwrap_or(1)).min(MAX_COORDINATE));
                     continue;
                 }
-                ('!', 0) => return Ok(true),
-                ('b' | '.', 0) => Some(0),
-                ('o' | '*', 0) => Some(1),
-                ('A'..='X', prefix) => (prefix * LETTERS).checked_add(character as u8 - b'A' + 1),
-                (_, 0) => return refuse(&format!("{character:?} has no meaning in RLE")),
-                _ => return refuse("a letter from p to y must be followed by one from A to X"),
+                '!' => return Ok(true),
+                'b' | '.' => Some(0),
+                'o' | '*' => Some(1),
+                'A'..='X' => Some(character as u8 - b'A' + 1),
+                'p'..='y' => match characters.next_if(|next| ('A'..='X').contains(next)) {
+                    Some(letter) => ((character as u8 - b'o') * LETTERS).checked_add(letter as u8 - b'A' + 1),
+                    // Alone, it is a live cell that an old file has marked.
+                    None => Some(1),
+                },
+                _ => return refuse(&format!("{character:?} has no meaning in RLE")),
             };
             let Some(state) = state else { return refuse("a state is above 255") };
             let state = if self.history { from_history(state, line)? } else { state };
@@ -120,7 +138,7 @@ impl Body {
             if state > 0 && length > 0 {
                 sink(Run { first: self.at, length, state, line })?;
             }
-            (self.at.x, self.prefix) = ((self.at.x + length).min(2 * MAX_COORDINATE), 0);
+            self.at.x = (self.at.x + length).min(2 * MAX_COORDINATE);
         }
         Ok(false)
     }

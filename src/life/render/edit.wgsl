@@ -42,10 +42,13 @@ fn fill_rect(@builtin(global_invocation_id) id: vec3u) {
     if row >= rect.w {
         return;
     }
-    var values: vec4u;
-    for (var word = 0u; word < 4u; word++) {
-        values[word] = random_word(4u * column + word, row, fill.x, fill.y, fill.z);
-    }
+    // Written out, since FXC refuses to store to a vector by an index in a loop.
+    let values = vec4(
+        random_word(4u * column, row, fill.x, fill.y, fill.z),
+        random_word(4u * column + 1u, row, fill.x, fill.y, fill.z),
+        random_word(4u * column + 2u, row, fill.x, fill.y, fill.z),
+        random_word(4u * column + 3u, row, fill.x, fill.y, fill.z),
+    );
     store_masked(column, row, bits_before(rect.z, column) & ~bits_before(rect.x, column), values);
 }
 
@@ -89,9 +92,11 @@ fn transfer(@builtin(global_invocation_id) id: vec3u) {
     if row >= board.size.y {
         return;
     }
-    var texel: vec4u;
-    for (var word = 0u; word < 4u; word++) {
-        texel[word] = converted_word(4u * column + word, row);
-    }
+    let texel = vec4(
+        converted_word(4u * column, row),
+        converted_word(4u * column + 1u, row),
+        converted_word(4u * column + 2u, row),
+        converted_word(4u * column + 3u, row),
+    );
     textureStore(next_cells, texel_position(column, row), texel & bits_before(board.size.x, column));
 }

@@ -1,12 +1,16 @@
 //! What passes between the main world and the compute node.
 
-use std::{collections::VecDeque, path::PathBuf};
+use std::collections::VecDeque;
 
 use bevy::{prelude::*, render::render_resource::ShaderType};
 
 use crate::{
     gpu::mail::ReplyTo,
-    life::{LifePalette, Pattern, board::Request, view::Window},
+    life::{
+        LifePalette, Pattern,
+        board::{Request, SaveTo},
+        view::Window,
+    },
     settings::within,
 };
 
@@ -46,6 +50,6 @@ impl From<&LifePalette> for Colors {
 }
 
 pub(in crate::life) enum Reply {
-    Cells { rect: URect, cells: Pattern, save_to: Option<PathBuf> },
+    Cells { rect: URect, cells: Pattern, save_to: Option<SaveTo> },
     Done { generation: u64, population: u32 },
 }

@@ -2,17 +2,20 @@
 
 use bevy::prelude::*;
 use bevy_relief::{
-    life::{LifeEdges, LifePattern, Pattern},
+    life::{LifeEdges, LifePattern, LifeSaved, Pattern},
     prelude::*,
 };
 
 use super::pattern;
-use crate::{rig::Rig, terrain::files::gzip};
+use crate::{
+    rig::{self, Rig, log},
+    terrain::files::gzip,
+};
 
 const VERSION_1: &str = include_str!("../../fixtures/version_1.rle");
 
 /// The same cells in every form.
-pub const FORMS: [&str; 22] = [
+pub const FORMS: [&str; 30] = [
     "x = 13, y = 5\nbo$12bo3$3o!",
     "bo$12bo3$3o!",
     "x = 13, y = 5, rule = B3/S23\nbo$12bo3$3o",
@@ -30,6 +33,14 @@ pub const FORMS: [&str; 22] = [
     "!Name: test\n!\n.O\n............O\n\n\nOOO\n",
     "!x = 3 is no header here\r\n.*...........\r\n............*\r\n.\r\n\r\n***  \r\n\r\n",
     ".o\n............o\n\n\nooo",
+    "x = 13, y = 5, rule = B3/S23\nbx$12by3$2xo!",
+    "x = 13 y = 5 rule = B3/S23\nbo$12bo3$3o!",
+    "x = 13, y = 5, h = 0, v=1, rule = B3/S23, color = red\nbo$12bo3$3o!",
+    "x = 13, y = 5\r\nbo$12bo3$3o\r\n\x1a",
+    "! a comment\nx = 13, y = 5\nbo$12bo3$3o!",
+    " O\n            O\n\n\nOOO\n\x1a",
+    "!Name: spaces\n O\n            O\n \n\nOOO",
+    "! counts\n.O\n12.O\n\n\n3O",
     "#Life 1.05\n#D two blocks\n#R 23/3\n#P -6 -2\n.*\n............*\n#P -6 2\n***\n",
     "#Life 1.05\n#N\n#P -6 -2\n.*\n............*\n.\n.\n***",
     "#Life 1.06\n-5 -2\n6 -1\n-6 2\n-5\t2\n-4 2\n",
@@ -115,4 +126,56 @@ fn a_version_1_file_still_opens_and_is_what_is_written() {
     );
     assert_eq!(read.to_rle(), VERSION_1);
     assert_eq!(read.with_rule(Some("B3/S23\no!")).to_rle().lines().count(), 3);
+}
+
+#[test]
+fn a_header_gives_its_rule_whatever_stands_around_it() {
+    for (header, rule) in [
+        ("x=3,y=3,rule=B3/S23:T20,15,h=1", "B3/S23:T20,15"),
+        ("x = 3 y = 3 rule = B3/S23:T20,15 name = rule", "B3/S23:T20,15"),
+        ("x = 3, y = 3, rule = MAPARYX/w==,", "MAPARYX/w=="),
+    ] {
+        assert_eq!(pattern(&format!("{header}\no!")).rule(), Some(rule));
+    }
+}
+
+#[test]
+fn half_of_a_saved_file_loads_with_a_warning() {
+    let _turn = rig::alone();
+    log::capture();
+    let whole = crate::common::classic::soup(uvec2(40, 30), 1).unwrap();
+    let text = whole.to_rle();
+    assert!(pattern(&text) == whole && log::take().is_empty());
+    for length in text.len() / 2..text.len() / 2 + 12 {
+        let count = pattern(&text[..length]).cells().count();
+        assert!(count > 50 && count < whole.cells().count());
+        log::expect_one(&["cut off"]);
+    }
+}
+
+#[test]
+fn a_save_just_before_a_despawn_or_an_exit_is_written_or_reported() {
+    let _turn = rig::alone();
+    let folder = tempfile::tempdir().unwrap();
+    let mut written = 0;
+    for (frames, despawns) in [0, 1, 4].into_iter().flat_map(|frames| [(frames, true), (frames, false)]) {
+        let mut rig = Rig::build(default(), LifePlugin::default());
+        let board = rig.board(Life::new(32, 32));
+        rig.settle();
+        let path = folder.path().join(format!("{frames} {despawns}.rle"));
+        rig.life(board).save(&path);
+        rig.frames(frames);
+        if despawns {
+            rig.world().despawn(board);
+            rig.until(|rig| !rig.messages::<LifeSaved>().is_empty() || path.exists());
+        }
+        drop(rig);
+        if path.exists() {
+            assert_eq!(log::take(), [""; 0]);
+            written += 1;
+        } else {
+            log::expect_one(&[path.to_str().unwrap(), "not saved"]);
+        }
+    }
+    assert!(written >= 2);
 }
