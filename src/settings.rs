@@ -2,6 +2,12 @@
 
 use std::ops::RangeInclusive;
 
+use bevy::reflect::Reflect;
+
+/// An attribute for a struct that is too wide for the overlay's panel unless each field is folded.
+#[derive(Reflect)]
+pub(crate) struct FoldedInParts;
+
 /// `value` clamped to `range`; NaN becomes the value in `range` nearest to zero.
 pub(crate) fn within(value: f32, range: RangeInclusive<f32>) -> f32 {
     let value = if value.is_nan() { 0.0 } else { value };

@@ -101,9 +101,9 @@ impl Quality {
     pub fn detail(self) -> TerrainDetail {
         match self {
             Self::High => {
-                TerrainDetail::default().with_triangle_pixels(15.0).with_error_pixels(2.0).with_budget_mib(384)
+                TerrainDetail::default().with_triangle_pixels(15.0).with_error_pixels(1.2).with_budget_mib(384)
             }
-            _ => TerrainDetail::default().with_triangle_pixels(32.0).with_error_pixels(4.0),
+            _ => TerrainDetail::default().with_triangle_pixels(32.0).with_error_pixels(3.0),
         }
     }
 }

@@ -26,7 +26,7 @@ const ENDLESS_VIEW: f32 = 12_000.0;
 /// Flies over a generated landscape or a heightmap
 #[derive(clap::Parser, Resource, Clone)]
 struct Arguments {
-    /// A heightmap: .png, .hgt, .hgt.gz, .r16, .raw, .r32, .tif or .exr
+    /// A heightmap: .png, .webp, .hgt, .hgt.gz, .hgt.zip, .r16, .raw, .r32, .tif, .asc or .exr
     #[arg(conflicts_with_all = ["classic", "endless"])]
     file: Option<PathBuf>,
     /// Print the file's size and heights, and exit

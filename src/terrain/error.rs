@@ -21,6 +21,20 @@ pub enum TerrainError {
     /// The source gave no usable height at this point (x, z). Such points get height 0.
     #[error("its source gave NaN or a height beyond ±1e9 at {0}; such points get height 0")]
     BadHeight(DVec2),
+    /// The edits were made on coarser cells, and would be too many on these. They are kept, and saved.
+    #[error("its edits are kept but not shown: on cells this small they would pass the limit of 20,000 blocks")]
+    EditsLeftOut,
+    /// It has been moved, and nothing in the app updates its `GlobalTransform`.
+    #[error("its `Transform` has no effect, since the app lacks `TransformPlugin`")]
+    NoTransformPlugin,
+    /// It has a heightmap, and the app has no assets.
+    #[error("its heightmap cannot load, since the app lacked `AssetPlugin` when `TerrainPlugin` was added")]
+    NoAssets,
+    /// It has a splat map, and the app cannot load images.
+    #[error(
+        "its splat maps cannot load, since the app has no image loader: add `ImagePlugin` and register `ImageLoader`"
+    )]
+    NoImageLoader,
 }
 
 pub(super) fn require(holds: bool, field: &'static str, requirement: &'static str) -> Result<(), TerrainError> {

@@ -46,9 +46,9 @@ mod physics;
 pub use atlas::TerrainAtlas;
 pub use components::{
     Band, LayerHeights, Terrain, TerrainDebugView, TerrainDetail, TerrainExtent, TerrainFocus, TerrainLayer,
-    TerrainLayers, TerrainSpacing, TerrainStatus, TerrainViewer, terrain_loaded,
+    TerrainLayers, TerrainSpacing, TerrainStatus, TerrainViewer, terrain_failed, terrain_loaded,
 };
-pub use edit::{Brush, BrushEffect, EditError, TerrainEdit, TerrainEdited, TerrainEditor};
+pub use edit::{Brush, BrushEffect, EditError, TerrainEdit, TerrainEdited, TerrainEditor, TerrainSaved};
 pub use error::TerrainError;
 pub use field::{
     ModifierArea, ModifierSample, RegisterTerrainModifier, TerrainChanged, TerrainChannels, TerrainModifier,
@@ -99,7 +99,7 @@ impl Plugin for TerrainPlugin {
 
 fn order_stages(app: &mut App) {
     use TerrainStage::*;
-    app.configure_sets(PreUpdate, (Field.after(AssetTrackingSystems), Query).chain().in_set(TerrainSystems))
+    app.configure_sets(PreUpdate, (Field.after(AssetTrackingSystems), Query, Edit).chain().in_set(TerrainSystems))
         .configure_sets(PostUpdate, (Field, Atlas, Mesh, Material, Query).chain().in_set(TerrainSystems))
         .configure_sets(
             PostUpdate,

@@ -47,6 +47,8 @@ pub enum TerrainStage {
     Material,
     /// Picking in `PreUpdate`, and region messages in `PostUpdate`.
     Query,
+    /// In `PreUpdate`: reports saves that have finished.
+    Edit,
     /// With the `avian` feature, just before Avian's own systems and in their schedule: makes colliders.
     Physics,
 }

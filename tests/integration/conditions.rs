@@ -7,7 +7,9 @@ use bevy::{
     prelude::*,
     render::{
         error_handler::{RenderErrorHandler, RenderErrorPolicy},
+        mesh::allocator::MeshAllocatorSettings,
         pipelined_rendering::PipelinedRenderingPlugin,
+        render_resource::AsBindGroup,
         renderer::RenderDevice,
         settings::{WgpuLimits, WgpuSettings, WgpuSettingsPriority},
     },
@@ -163,6 +165,59 @@ fn under_webgl2_limits_the_materials_work_and_the_rest_say_why_not() {
     for feature in ["terrain needs compute shaders", "Life needs compute shaders"] {
         assert_eq!(lines.iter().filter(|line| line.contains(feature)).count(), 1, "{lines:?}");
     }
+}
+
+#[test]
+fn with_a_buffer_for_each_mesh_the_terrain_is_the_same_and_wires_say_why_they_are_missing() {
+    let _turn = rig::alone();
+    let pictures = [false, true].map(|is_separate| {
+        let mut rig = Rig::build(default(), ReliefPlugins);
+        if is_separate {
+            rig.render_world().resource_mut::<MeshAllocatorSettings>().large_threshold = 1;
+        }
+        let terrain = rig.spawn(hilly(900.0));
+        let camera = rig.camera(SIZE, looking(vec3(0.0, 30.0, 60.0), Vec3::ZERO));
+        let picture = rig.picture(camera);
+        rig.insert(terrain, MeshWireframe::default());
+        assert_eq!(rig.picture(camera) == picture, is_separate);
+        picture
+    });
+    assert!(pictures[0] == pictures[1] && pictures[0].coverage() > 0.5);
+    log::expect_one(&["large_threshold"]);
+}
+
+/// WebGL2 refuses any other, and no limit that a test can lower shows that.
+#[test]
+fn the_spheres_uniform_is_a_multiple_of_sixteen_bytes() {
+    let mut rig = Rig::new();
+    let entries = SphereMapping::bind_group_layout_entries(rig.world().resource::<RenderDevice>(), true);
+    assert!(
+        matches!(entries[0].ty, wgpu::BindingType::Buffer { min_binding_size: Some(size), .. } if size.get() % 16 == 0)
+    );
+}
+
+#[test]
+fn every_effect_works_in_an_orthographic_view_under_a_turned_and_unevenly_scaled_parent() {
+    let mut rig = Rig::new();
+    let scene = Scene::new(&mut rig, SIZE);
+    let turned =
+        Transform::from_xyz(3.0, -2.0, 1.0).with_rotation(Quat::from_rotation_y(0.25)).with_scale(vec3(1.3, 0.8, 1.1));
+    let parent = rig.spawn((turned, Visibility::default()));
+    let shown = [scene.cube, scene.sphere, scene.board];
+    for entity in shown.into_iter().chain([scene.terrain]) {
+        // Each stays where it was, but turned and stretched.
+        let place = rig.get::<Transform>(entity).translation;
+        rig.insert(
+            entity,
+            (ChildOf(parent), Transform::from_translation(turned.compute_affine().inverse().transform_point3(place))),
+        );
+    }
+    let scaling_mode = bevy::camera::ScalingMode::FixedVertical { viewport_height: 6.0 };
+    rig.insert(
+        scene.camera,
+        Projection::from(OrthographicProjection { scaling_mode, ..OrthographicProjection::default_3d() }),
+    );
+    assert_eq!(scene.check(&mut rig), [true; 4]);
 }
 
 #[test]

@@ -115,21 +115,21 @@ fn texel_height(texel: vec4u) -> f32 {
 }
 
 fn texel_is_hole(texel: vec4u) -> bool {
-    return (texel.z & 0x10000u) != 0u;
+    return (texel.y & 1u) != 0u;
 }
 
 fn texel_is_at_rim(texel: vec4u) -> bool {
-    return (texel.z >> 17u) == 1023u;
+    return (texel.z >> 24u) == 255u;
 }
 
 // A vertex's error, over the length of the edge that it halves, in the terrain's units.
 fn texel_roughness(texel: vec4u) -> f32 {
-    return bitcast<f32>(((texel.z >> 17u) + ((127u - 24u) << 5u)) << 18u);
+    return bitcast<f32>(((texel.z >> 24u) + ((127u - 20u) << 3u)) << 20u);
 }
 
 // A normal's x and z; `coarseness` blends toward the parent tile's.
 fn texel_tilt(texel: vec4u, coarseness: f32) -> vec2f {
-    return mix(unpack2x16snorm(texel.y), unpack4x8snorm(texel.z).xy, coarseness);
+    return mix(unpack2x16snorm(texel.y & ~1u), unpack4x8snorm(texel.z).xy, coarseness);
 }
 
 fn normal_from_tilt(tilt: vec2f) -> vec3f {
@@ -160,8 +160,18 @@ fn cell_normal(cell: Cell, coarseness: f32) -> vec3f {
     return normal_from_tilt(tilts * bilinear_weights(cell.place));
 }
 
-// The painted weight of one layer.
+// For each corner, a bit for each layer that is painted there.
+fn cell_layers(cell: Cell) -> vec4u {
+    return (vec4(cell.north_west.z, cell.north_east.z, cell.south_west.z, cell.south_east.z) >> vec4(16u)) & vec4(0xffu);
+}
+
+// The painted weight of one layer. A texel's painted layers share its last word evenly.
 fn cell_paint(cell: Cell, layer: u32) -> f32 {
+    let layers = cell_layers(cell);
     let words = vec4(cell.north_west.w, cell.north_east.w, cell.south_west.w, cell.south_east.w);
-    return dot(vec4f((words >> vec4(4u * layer)) & vec4(15u)), bilinear_weights(cell.place)) / 15.0;
+    let bits = vec4u(32.5 / vec4f(max(countOneBits(layers), vec4(2u))));
+    let full = (vec4(1u) << bits) - 1u;
+    let place = countOneBits(layers & vec4((1u << layer) - 1u));
+    let steps = (words >> (place * bits)) & (full * ((layers >> vec4(layer)) & vec4(1u)));
+    return dot(vec4f(steps) / vec4f(full), bilinear_weights(cell.place));
 }

@@ -194,8 +194,7 @@ fn bake_paint(snapshot: &Snapshot, texels: &mut Raster<Texel>, changed: IRect) {
     let level = texels.lattice.level;
     let Some(part) = texels.lattice.within(changed.inflate(2 << level)) else { return };
     let paint = snapshot.survey().paint(&snapshot.field, part);
-    // Averaging makes a thin line faint, and it must not round to nothing in places.
-    texels.update(part.points, |point, texel| texel.paint = paint[point].packed(level > 0));
+    texels.update(part.points, |point, texel| texel.set_paint(paint[point]));
 }
 
 fn relief_of(texels: &Raster<Texel>) -> Relief {

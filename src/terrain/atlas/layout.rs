@@ -106,8 +106,8 @@ impl Layout {
         let budget = u64::from(budget_mib.clamp(2, 1024)) << 20;
         // A quadtree has four nodes for every three leaves. With even triangles each has a tile;
         // with detail by error, most leaves are cut for their error and need none.
-        let tiles_for_three_patches = if rule.shading < 1.0 { 2 } else { 4 };
-        let affordable = budget * tiles_for_three_patches / (3 * PATCH_BYTES + tiles_for_three_patches * SLOT_BYTES);
+        let (tiles, patches) = if rule.shading < 1.0 { (1, 2) } else { (4, 3) };
+        let affordable = budget * tiles / (patches * PATCH_BYTES + tiles * SLOT_BYTES);
         let in_whole_terrain = grid.cells.map_or(u64::MAX, |cells| {
             let tiles = |level: u32| ((cells - 1) / (PATCH_CELLS << level) + 1).as_u64vec2().element_product();
             (1..24).map(tiles).sum()

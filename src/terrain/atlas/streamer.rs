@@ -23,7 +23,7 @@ use crate::terrain::{
 };
 
 /// How long a patch takes to ease out of its parent's shape, or back into it.
-const EASE_SECONDS: f32 = 0.3;
+const EASE_SECONDS: f32 = 0.45;
 /// How long old ground stays on show for a new grid's detail, which a fast camera may never let finish.
 const PATIENCE_SECONDS: f32 = 5.0;
 /// In cells: the anchor lies on multiples of this, and jumps when a viewer is twice as far.

@@ -9,6 +9,7 @@ use crate::{
     terrain::{
         components::{Terrain, TerrainDetail, TerrainFocus, TerrainViewer},
         lod::{Demand, DetailRule, Viewer},
+        source::HeightSource,
         space::{Grid, Placement},
     },
 };
@@ -23,6 +24,11 @@ const RIM_PIXELS: f32 = 3.0;
 /// unless its own are smaller, or more than [`MAX_SHADING_GAIN`] times larger.
 const SHADING_PIXELS: f32 = 10.0;
 const MAX_SHADING_GAIN: f32 = 2.5;
+/// See [`DetailRule::patience`].
+const PATIENCE: f32 = 1.8;
+/// A heightmap's vertex knows the errors of all finer ones around it. A generated one knows only its
+/// own, so that counts this many times. Patches are chosen by their finest vertices, and need no margin.
+const GENERATED_MARGIN: f32 = 1.6;
 
 fn triangle_pixels(detail: &TerrainDetail) -> f32 {
     within(detail.triangle_pixels, 1.0..=4096.0)
@@ -41,6 +47,7 @@ pub(super) fn detail_rule(detail: &TerrainDetail, grid: &Grid, placement: Option
     DetailRule {
         roughness_scale: within(roughness_scale as f32, 0.0..=1e18),
         tolerance: within(error_pixels, 0.1..=4096.0) / spacing_pixels,
+        patience: PATIENCE,
         shading: (SHADING_PIXELS / triangle_pixels).clamp(1.0 / MAX_SHADING_GAIN, 1.0),
     }
 }
@@ -120,7 +127,11 @@ impl Viewers<'_, '_> {
             });
             foci.truncate(MAX_FOCI);
         }
-        let rule = detail_rule(detail, grid, Some(placement));
+        let mut rule = detail_rule(detail, grid, Some(placement));
+        if !matches!(terrain.source, HeightSource::Heightmap(_)) {
+            rule.roughness_scale *= GENERATED_MARGIN;
+            rule.patience *= GENERATED_MARGIN;
+        }
         let water_level = terrain.water_level.map_or(NO_WATER, |level| within(level, -1e9..=1e9));
         Demand { cameras, foci, rule, scale, water_level }
     }

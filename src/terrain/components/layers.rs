@@ -4,7 +4,7 @@ use bevy::prelude::*;
 
 use super::Terrain;
 use crate::{
-    settings::{builders, smoothstep, within},
+    settings::{FoldedInParts, builders, smoothstep, within},
     tangent::Green,
     terrain::space::MAX_HEIGHT,
 };
@@ -14,7 +14,7 @@ use crate::{
 /// The first layer lies everywhere. Each later one covers those before it wherever both of its
 /// bands hold. Splat maps and painting override the rules.
 #[derive(Component, Reflect, Clone, Debug, PartialEq)]
-#[reflect(Component, Default, Clone)]
+#[reflect(Component, Default, Clone, @FoldedInParts)]
 #[non_exhaustive]
 pub struct TerrainLayers {
     /// Layers beyond [`TerrainLayers::MAX`] are left out, with a warning.

@@ -7,5 +7,5 @@ mod terrain;
 
 pub use detail::{TerrainDebugView, TerrainDetail, TerrainFocus, TerrainSpacing, TerrainViewer};
 pub use layers::{Band, LayerHeights, TerrainLayer, TerrainLayers};
-pub use status::{TerrainStatus, terrain_loaded};
+pub use status::{TerrainStatus, terrain_failed, terrain_loaded};
 pub use terrain::{Terrain, TerrainExtent};

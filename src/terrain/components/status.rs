@@ -54,6 +54,13 @@ impl TerrainStatus {
     }
 }
 
+/// A run condition: some terrain has an [error](TerrainStatus::error) that keeps it from loading, so a
+/// loading screen that waits for [`terrain_loaded`] would never end.
+pub fn terrain_failed(terrains: Query<&TerrainStatus, With<super::Terrain>>) -> bool {
+    use TerrainError::*;
+    terrains.iter().any(|status| matches!(status.error, Some(Setting { .. } | Heightmap(_) | NoAssets)))
+}
+
 /// A run condition: there is a terrain, and every terrain [is loaded](TerrainStatus::is_loaded).
 pub fn terrain_loaded(terrains: Query<&TerrainStatus, With<super::Terrain>>) -> bool {
     !terrains.is_empty() && terrains.iter().all(TerrainStatus::is_loaded)

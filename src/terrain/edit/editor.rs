@@ -1,20 +1,25 @@
 //! The system parameter that edits terrains.
 
 use std::{
-    io,
+    fs::File,
+    io::{self, BufRead, BufReader},
     path::{Path, PathBuf},
-    sync::Arc,
 };
 
 use bevy::{ecs::system::SystemParam, prelude::*};
 
-use super::{Brush, TerrainEdit, file, stroke::Stroke, undo::Backlog};
+use super::{
+    Brush, BrushEffect, TerrainEdit, file,
+    stroke::Stroke,
+    undo::{Backlog, Chunks},
+};
 use crate::{
     files,
+    save_queue::{FinishedSave, SaveQueue},
     terrain::{
-        components::Terrain,
+        components::{Terrain, TerrainLayers},
         field::{
-            Change, Field, Ground, TerrainChannels,
+            Change, Field, Ground, Sheet,
             edits::{Chunk, EditStore, LazyChunk, samples_of_chunk},
         },
         query::{HeightGrid, TerrainQuery},
@@ -53,7 +58,9 @@ pub struct TerrainEditor<'w, 's> {
             TerrainQuery<'static, 'static>,
         ),
     >,
+    layers: Query<'w, 's, &'static TerrainLayers>,
     messages: MessageWriter<'w, TerrainEdited>,
+    saves: ResMut<'w, SaveQueue<TerrainSaved>>,
 }
 
 /// Sent for each edit, undo and load. [`TerrainChanged`](crate::terrain::TerrainChanged) covers every
@@ -65,6 +72,24 @@ pub struct TerrainEdited {
     pub terrain: Entity,
     /// World x and z of the ground that may have changed.
     pub rect: Rect,
+}
+
+/// The outcome of [`TerrainEditor::save_in_background`]. A failure is also logged.
+#[derive(Message, Debug)]
+#[non_exhaustive]
+pub struct TerrainSaved {
+    /// The terrain's entity.
+    pub terrain: Entity,
+    /// The file.
+    pub path: PathBuf,
+    /// Whether it was written.
+    pub result: io::Result<()>,
+}
+
+pub(super) fn report_saves(saves: Res<SaveQueue<TerrainSaved>>, mut messages: MessageWriter<TerrainSaved>) {
+    for FinishedSave { entity, path, result } in saves.take_finished() {
+        messages.write(TerrainSaved { terrain: entity, path, result });
+    }
 }
 
 /// Why a [`TerrainEditor`] refused. The terrain and any old file are as they were.
@@ -80,8 +105,17 @@ pub enum EditError {
     /// The edited area has reached its limit.
     #[error("the edits would cover more than the limit of 20,000 blocks of 32 x 32 samples")]
     TooManyEdits,
-    /// The edits belong to a terrain with other samples.
-    #[error("the edits are for a terrain of {saved}, and this one has {terrain}")]
+    /// The brush paints a layer that the terrain does not have.
+    #[error("the brush paints layer {layer}, and the terrain's `TerrainLayers` has {layers}, counted from 0")]
+    #[non_exhaustive]
+    NoSuchLayer {
+        /// The brush's.
+        layer: usize,
+        /// How many the terrain has.
+        layers: usize,
+    },
+    /// The edits were made on cells so much larger that they would pass the limit on this terrain's.
+    #[error("the edits are for a terrain of {saved}, and would pass the limit on this one's {terrain}")]
     #[non_exhaustive]
     OtherGrid {
         /// The grid that they were made on.
@@ -112,7 +146,12 @@ impl TerrainEditor<'_, '_> {
     /// Applies one stroke, and returns its inverse.
     pub fn apply(&mut self, terrain: Entity, brush: &Brush) -> Result<TerrainEdit, EditError> {
         let stroke = self.read(terrain, |field, placement| Stroke::new(brush, field, placement))?;
-        let Some(stroke) = stroke else { return self.read(terrain, |field, _| Ok(TerrainEdit::nothing(field.grid))) };
+        if let (BrushEffect::Paint(layer), Ok(layers)) = (&brush.effect, self.layers.get(terrain))
+            && *layer >= layers.layers.len()
+        {
+            return Err(EditError::NoSuchLayer { layer: *layer, layers: layers.layers.len() });
+        }
+        let Some(stroke) = stroke else { return self.read(terrain, |field, _| Ok(TerrainEdit::nothing(field.frame))) };
         let change = Change { samples: stroke.samples, channels: stroke.channels() };
         let chunks = stroke.chunks()?.into_iter().map(|(at, chunk)| (at, Some(chunk)));
         self.put(terrain, change, chunks.collect())
@@ -120,44 +159,49 @@ impl TerrainEditor<'_, '_> {
 
     /// Undoes an edit, and returns the edit that redoes it. Undo the latest edit first.
     pub fn revert(&mut self, terrain: Entity, edit: &TerrainEdit) -> Result<TerrainEdit, EditError> {
-        let restored = self.read(terrain, |field, _| {
-            if field.grid != edit.grid {
-                return Err(EditError::OtherGrid { saved: edit.grid.to_string(), terrain: field.grid.to_string() });
-            }
-            Ok(edit.change.map(|Change { samples, channels }| {
-                let channels = if edit.is_overlaid(field) { TerrainChannels::ALL } else { channels };
-                (Change { samples, channels }, edit.restored(field, samples))
-            }))
-        })?;
-        restored.map_or(Ok(edit.clone()), |(change, chunks)| self.put(terrain, change, chunks))
+        let inverse = self.read(terrain, |field, _| edit.inverse(field))?;
+        inverse.map_or(Ok(edit.clone()), |(change, chunks)| self.put(terrain, change, chunks))
     }
 
     /// Removes every edit.
     pub fn clear(&mut self, terrain: Entity) -> Result<(), EditError> {
-        self.replace_all(terrain, default())
+        let frame = self.read(terrain, |field, _| Ok(field.frame))?;
+        self.replace_all(terrain, Sheet { frame, store: default() })
     }
 
     /// All the edits as the contents of an edits file, to keep in a save game of your own.
     pub fn to_bytes(&mut self, terrain: Entity) -> Result<Vec<u8>, EditError> {
-        self.read(terrain, |field, _| {
-            file::encode(field.grid, &field.edits).map_err(|error| EditError::Damaged(error.to_string()))
-        })
+        self.encoder(terrain)?().map_err(|error| EditError::Damaged(error.to_string()))
     }
 
     /// Replaces all the edits with those from [`TerrainEditor::to_bytes`].
+    ///
+    /// They keep their place on a terrain of another size or cell size. On other ground than they
+    /// were made on they load too, with a warning.
     pub fn load_bytes(&mut self, terrain: Entity, bytes: &[u8]) -> Result<(), EditError> {
-        let edits = self.read(terrain, |field, _| file::decode(field.grid, bytes))?;
-        self.replace_all(terrain, edits)
+        self.load_from(terrain, bytes, "the edits")
     }
 
     /// Writes all the edits to a file, blocking until that is done.
     pub fn save(&mut self, terrain: Entity, path: impl AsRef<Path>) -> Result<(), EditError> {
+        self.saves.flush();
         files::save(path.as_ref(), &self.to_bytes(terrain)?).map_err(file_error(path))
     }
 
-    /// Replaces all the edits with those in a file.
+    /// Writes the edits as they are now to a file, in the background. [`TerrainSaved`] tells how it
+    /// went. It is finished even if the terrain is despawned or the game exits.
+    pub fn save_in_background(&mut self, terrain: Entity, path: impl Into<PathBuf>) -> Result<(), EditError> {
+        let encoder = self.encoder(terrain)?;
+        self.saves.push(terrain, path.into(), encoder);
+        Ok(())
+    }
+
+    /// Replaces all the edits with those in a file; see [`TerrainEditor::load_bytes`].
     pub fn load(&mut self, terrain: Entity, path: impl AsRef<Path>) -> Result<(), EditError> {
-        self.load_bytes(terrain, &std::fs::read(&path).map_err(file_error(&path))?)
+        self.saves.flush();
+        let mut file = BufReader::new(File::open(&path).map_err(file_error(&path))?);
+        file.fill_buf().map_err(file_error(&path))?;
+        self.load_from(terrain, file, &format!("the edits in {}", path.as_ref().display()))
     }
 
     /// Writes the edited heights within `rect`, which is in the terrain's local x and z, as a
@@ -182,12 +226,10 @@ impl TerrainEditor<'_, '_> {
         read(field, &placement)
     }
 
-    fn put(
-        &mut self,
-        entity: Entity,
-        change: Change,
-        chunks: Vec<(IVec2, Option<LazyChunk>)>,
-    ) -> Result<TerrainEdit, EditError> {
+    fn put(&mut self, entity: Entity, change: Change, chunks: Chunks) -> Result<TerrainEdit, EditError> {
+        if self.with_ground(entity, |ground, _| ground.lacks_edits())? {
+            return Err(EditError::TooManyEdits);
+        }
         let unfinished: Vec<_> = chunks.iter().filter_map(|(_, chunk)| chunk.clone()).collect();
         let mut outcome = Err(EditError::NotReady(entity));
         self.write(entity, |field, backlog| {
@@ -198,14 +240,54 @@ impl TerrainEditor<'_, '_> {
             backlog.push(unfinished.into_iter());
             vec![change]
         })?;
-        outcome
+        let inverse = outcome?;
+        self.with_ground(entity, |ground, _| ground.set_original_edits(None))?;
+        Ok(inverse)
     }
 
-    fn replace_all(&mut self, entity: Entity, edits: EditStore) -> Result<(), EditError> {
+    /// What makes the file's contents from the edits as they are now.
+    fn encoder(&mut self, entity: Entity) -> Result<impl FnOnce() -> io::Result<Vec<u8>> + use<>, EditError> {
+        let field = self.read(entity, |field, _| Ok(field.clone()))?;
+        let sheet = self.with_ground(entity, |ground, _| ground.edits())?.ok_or(EditError::NotReady(entity))?;
+        Ok(move || file::encode(&sheet, &field))
+    }
+
+    fn load_from(&mut self, entity: Entity, file: impl BufRead, name: &str) -> Result<(), EditError> {
+        let (saved, fits) = self.read(entity, |field, _| {
+            let saved = file::decode(file, field)?;
+            let fits = saved.fits_source_of(field);
+            Ok((saved, fits))
+        })?;
+        self.replace_all(entity, saved.sheet)?;
+        if !fits {
+            warn!(
+                "terrain {entity}: {name} were made on other ground, such as another seed or file, so level places will be crooked"
+            );
+        }
+        Ok(())
+    }
+
+    fn replace_all(&mut self, entity: Entity, sheet: Sheet) -> Result<(), EditError> {
+        let edits = self.read(entity, |field, _| {
+            let refusal =
+                || EditError::OtherGrid { saved: sheet.frame.grid.to_string(), terrain: field.grid.to_string() };
+            sheet.converted(&field.frame).ok_or_else(refusal)
+        })?;
         self.write(entity, |field, _| {
-            let old = std::mem::replace(&mut field.edits, Arc::new(edits));
+            let old = std::mem::replace(&mut field.edits, edits);
             differences(&old, &field.edits)
-        })
+        })?;
+        self.with_ground(entity, |ground, _| ground.set_original_edits(Some(sheet)))
+    }
+
+    fn with_ground<T>(
+        &mut self,
+        entity: Entity,
+        act: impl FnOnce(&mut Ground, &mut Backlog) -> T,
+    ) -> Result<T, EditError> {
+        let mut terrains = self.access.p0();
+        let (_, _, mut ground, mut backlog) = terrains.get_mut(entity).map_err(|_| EditError::NotReady(entity))?;
+        Ok(act(&mut ground, &mut backlog))
     }
 
     /// `write` returns what it changed.

@@ -7,20 +7,23 @@ mod stroke;
 mod undo;
 
 pub use brush::{Brush, BrushEffect};
-pub use editor::{EditError, TerrainEdited, TerrainEditor};
+pub use editor::{EditError, TerrainEdited, TerrainEditor, TerrainSaved};
 pub use undo::TerrainEdit;
 
 use bevy::prelude::*;
 
-use super::components::Terrain;
+use super::{components::Terrain, schedule::TerrainStage};
+use crate::save_queue::SaveQueue;
 
-/// It has no systems: a game's own do the editing.
 pub(super) struct EditPlugin;
 
 impl Plugin for EditPlugin {
     fn build(&self, app: &mut App) {
         app.add_message::<TerrainEdited>()
             .register_required_components::<Terrain, undo::Backlog>()
-            .add_observer(undo::release_backlog);
+            .add_observer(undo::release_backlog)
+            .add_message::<TerrainSaved>()
+            .init_resource::<SaveQueue<TerrainSaved>>()
+            .add_systems(PreUpdate, editor::report_saves.in_set(TerrainStage::Edit));
     }
 }

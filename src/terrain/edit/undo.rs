@@ -3,6 +3,7 @@
 use std::{collections::VecDeque, sync::Arc};
 
 use bevy::{
+    math::DAffine2,
     prelude::*,
     tasks::{AsyncComputeTaskPool, TaskPool},
 };
@@ -11,48 +12,47 @@ use super::EditError;
 use crate::terrain::{
     components::Terrain,
     field::{
-        Change, Field,
-        edits::{ChunkIdentity, LazyChunk, MAX_CHUNKS, Plane, index_in_chunk, plane, samples_of_chunk, values},
+        Change, EditFrame, Field, TerrainChannels, chunks_holding,
+        edits::{ChunkIdentity, EditStore, LazyChunk, MAX_CHUNKS, samples_of_chunk},
+        reach_of, resample,
     },
-    space::{Grid, overlap, samples_of},
+    space::overlap,
 };
 
 /// What an edit replaced. [`TerrainEditor::revert`](super::TerrainEditor::revert) puts it back exactly.
 #[derive(Clone)]
 pub struct TerrainEdit {
-    pub(super) grid: Grid,
+    frame: EditFrame,
     /// Nothing if the brush missed the terrain.
-    pub(super) change: Option<Change>,
-    replaced: Vec<Replaced>,
+    change: Option<Change>,
+    /// The chunks in and around it, as they were.
+    before: Arc<EditStore>,
+    /// Where it put chunks, and which.
+    placed: Vec<(IVec2, Option<ChunkIdentity>)>,
 }
 
-#[derive(Clone)]
-struct Replaced {
-    at: IVec2,
-    old: Option<LazyChunk>,
-    new: Option<ChunkIdentity>,
-}
+/// Chunks to put in a field; nothing where one is to go.
+pub(super) type Chunks = Vec<(IVec2, Option<LazyChunk>)>;
 
 impl std::fmt::Debug for TerrainEdit {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.debug_struct("TerrainEdit").field("grid", &self.grid).field("change", &self.change).finish_non_exhaustive()
+        f.debug_struct("TerrainEdit")
+            .field("grid", &self.frame.grid)
+            .field("change", &self.change)
+            .finish_non_exhaustive()
     }
 }
 
 impl TerrainEdit {
-    pub(super) fn nothing(grid: Grid) -> Self {
-        Self { grid, change: None, replaced: Vec::new() }
+    pub(super) fn nothing(frame: EditFrame) -> Self {
+        Self { frame, change: None, before: default(), placed: Vec::new() }
     }
 
     /// Puts `chunks` in the field, and returns what they replaced.
-    pub(super) fn make(
-        field: &mut Field,
-        change: Change,
-        chunks: Vec<(IVec2, Option<LazyChunk>)>,
-    ) -> Result<Self, EditError> {
+    pub(super) fn make(field: &mut Field, change: Change, chunks: Chunks) -> Result<Self, EditError> {
         let fits = |field: &Field| {
             let added = chunks.iter().filter(|(at, chunk)| chunk.is_some() && field.edits.get(*at).is_none());
-            field.edits.len() + added.count() <= MAX_CHUNKS
+            added.count() <= MAX_CHUNKS.saturating_sub(field.edits.len())
         };
         if !fits(field) {
             Arc::make_mut(&mut field.edits).prune();
@@ -60,48 +60,48 @@ impl TerrainEdit {
         if !fits(field) {
             return Err(EditError::TooManyEdits);
         }
+        let mut before = EditStore::default();
+        for (at, chunk) in field.edits.within(change.samples.inflate(2)) {
+            before.replace(at, Some(chunk.clone()));
+        }
+        let placed = chunks.iter().map(|(at, chunk)| (*at, chunk.as_ref().map(LazyChunk::identity))).collect();
         let store = Arc::make_mut(&mut field.edits);
-        let replace = |(at, chunk): (IVec2, Option<LazyChunk>)| {
-            let new = chunk.as_ref().map(LazyChunk::identity);
-            Replaced { at, old: store.replace(at, chunk), new }
-        };
-        Ok(Self { grid: field.grid, change: Some(change), replaced: chunks.into_iter().map(replace).collect() })
+        for (at, chunk) in chunks {
+            store.replace(at, chunk);
+        }
+        Ok(Self { frame: field.frame, change: Some(change), before: Arc::new(before), placed })
     }
 
-    /// The chunks that put its samples back.
-    pub(super) fn restored(&self, field: &Field, samples: IRect) -> Vec<(IVec2, Option<LazyChunk>)> {
-        let restore = |Replaced { at, old, new }: &Replaced| {
-            let current = field.edits.get(*at).cloned();
-            if current.as_ref().map(LazyChunk::identity) == *new {
-                return (*at, old.clone());
-            }
-            // A later edit has changed this chunk too, and its other samples must stay.
-            let (old, part) = (old.clone(), overlap(samples, samples_of_chunk(*at)));
-            let merged = LazyChunk::new(move || {
-                let [mut chunk, old] =
-                    [current, old].map(|chunk| chunk.map(|chunk| chunk.get().clone()).unwrap_or_default());
-                chunk.rises = copy_part(&chunk.rises, &old.rises, part);
-                chunk.paint = copy_part(&chunk.paint, &old.paint, part);
-                chunk.holes = copy_part(&chunk.holes, &old.holes, part);
-                chunk
+    /// What undoing it changes, and the chunks that do so. Nothing if it changed nothing.
+    pub(super) fn inverse(&self, field: &Field) -> Result<Option<(Change, Chunks)>, EditError> {
+        let Some(change) = self.change else { return Ok(None) };
+        let is_as_left = |(at, placed): &(IVec2, _)| field.edits.get(*at).map(LazyChunk::identity) == *placed;
+        if self.frame == field.frame && self.placed.iter().all(is_as_left) {
+            return Ok(Some((
+                change,
+                self.placed.iter().map(|(at, _)| (*at, self.before.get(*at).cloned())).collect(),
+            )));
+        }
+
+        // A later edit shares its chunks, or the grid has changed. So only its own samples are put back.
+        let new_from_old = if self.frame == field.frame { DAffine2::IDENTITY } else { self.frame.to(&field.frame) };
+        let samples = reach_of(change.samples, new_from_old);
+        let (samples, chunks) = samples.zip(chunks_holding([samples].into_iter())).ok_or(EditError::TooManyEdits)?;
+        let restore = |at: IVec2| {
+            let (before, current) = (self.before.clone(), field.edits.get(at).cloned());
+            let part = overlap(samples, samples_of_chunk(at))?;
+            let restored = LazyChunk::new(move || {
+                resample(
+                    &before,
+                    new_from_old.inverse(),
+                    current.map(|chunk| chunk.get().clone()).unwrap_or_default(),
+                    part,
+                )
             });
-            (*at, Some(merged))
+            Some((at, Some(restored)))
         };
-        self.replaced.iter().map(restore).collect()
+        Ok(Some((Change { samples, channels: TerrainChannels::ALL }, chunks.into_iter().filter_map(restore).collect())))
     }
-
-    /// Whether later edits have touched its chunks, so that undoing it may undo them in part.
-    pub(super) fn is_overlaid(&self, field: &Field) -> bool {
-        self.replaced.iter().any(|replaced| field.edits.get(replaced.at).map(LazyChunk::identity) != replaced.new)
-    }
-}
-
-fn copy_part<T: Copy + Default + PartialEq>(into: &Plane<T>, from: &Plane<T>, part: Option<IRect>) -> Plane<T> {
-    let (mut into, from) = (values(into), values(from));
-    for index in part.into_iter().flat_map(samples_of).map(index_in_chunk) {
-        into[index] = from[index];
-    }
-    plane(into)
 }
 
 /// The chunks of each edit that may not be worked out yet, oldest first.

@@ -5,23 +5,38 @@ use std::sync::Arc;
 use bevy::{asset::LoadState, platform::collections::HashMap, prelude::*};
 
 use super::{
-    Change, Dirty, Field, TerrainChanged, TerrainChannels, changes::ChangeLog, edits::EditStore,
-    placed_modifier::PlacedModifier, recipe::Recipe, splat::Splat,
+    Change, Dirty, Field, Sheet, TerrainChanged, TerrainChannels, changes::ChangeLog, placed_modifier::PlacedModifier,
+    recipe::Recipe, splat::Splat,
 };
 use crate::terrain::{
     components::{Terrain, TerrainStatus},
     error::TerrainError,
-    source::{HeightSource, heightmap::Heightmap},
+    source::{
+        HeightSource,
+        heightmap::{Heightmap, ProcessedHeightmaps},
+    },
     space::{Placement, overlap, touches},
 };
+
+/// What the game's app lacks, as a server's easily does.
+#[derive(Resource, Default)]
+pub(super) struct AppSetup {
+    pub lacks_transform_plugin: bool,
+    pub lacks_image_loader: bool,
+}
 
 /// The computed side of a [`Terrain`]. It needs no renderer.
 #[derive(Component, Default)]
 pub(crate) struct Ground {
     field: Option<Field>,
     recipe: Option<Recipe>,
-    /// The edits and splat maps, while there is no field to hold them.
-    parked: (Arc<EditStore>, Option<Arc<Splat>>),
+    /// The edits as they were made, while the field's are only a conversion of them or there is no
+    /// field. Each new grid converts these, so going back and forth loses nothing.
+    original_edits: Option<Sheet>,
+    /// Whether they would be too many on the field's grid.
+    lacks_edits: bool,
+    /// While there is no field to hold them.
+    parked_splat: Option<Arc<Splat>>,
     log: ChangeLog,
     announced: u64,
     /// The revision at which the source's heights were last replaced.
@@ -29,6 +44,7 @@ pub(crate) struct Ground {
     lacks_modifiers: bool,
     awaits_heightmap: bool,
     pub(super) awaits_splat_maps: bool,
+    pub(super) splat_error: Option<TerrainError>,
 }
 
 impl Ground {
@@ -80,6 +96,23 @@ impl Ground {
         }
     }
 
+    /// All the edits, in the frame that they were last made or loaded in.
+    pub fn edits(&self) -> Option<Sheet> {
+        let current = || self.field.as_ref().map(|field| Sheet { frame: field.frame, store: field.edits.clone() });
+        self.original_edits.clone().or_else(current)
+    }
+
+    /// Whether the edits are kept but not shown, since they would be too many on this grid.
+    pub fn lacks_edits(&self) -> bool {
+        self.lacks_edits
+    }
+
+    /// Call it once the field's edits have changed, with what they were converted from if anything.
+    pub fn set_original_edits(&mut self, original: Option<Sheet>) {
+        self.original_edits = original;
+        self.lacks_edits = false;
+    }
+
     pub(super) fn set_modifiers(&mut self, modifiers: Vec<PlacedModifier>) {
         self.lacks_modifiers = false;
         self.change(|field| {
@@ -111,13 +144,18 @@ impl Ground {
         }
         let mut source = None;
         if let Some(old) = self.field.take() {
-            self.parked = (old.edits, old.splat);
+            self.original_edits.get_or_insert(Sheet { frame: old.frame, store: old.edits });
+            self.parked_splat = old.splat;
             // The source is kept if it can be, for the heights that it remembers.
             source = same_source.then_some(old.source);
         }
         self.field = recipe.as_ref().map(|recipe| {
-            let (edits, splat) = std::mem::take(&mut self.parked);
-            Field::new(source.unwrap_or_else(|| Arc::new(recipe.source())), height_scale, edits, splat)
+            let source = source.unwrap_or_else(|| Arc::new(recipe.source()));
+            let mut field = Field::new(source, height_scale, default(), self.parked_splat.take());
+            let converted = self.original_edits.as_ref().map(|edits| edits.converted(&field.frame));
+            self.lacks_edits = matches!(converted, Some(None));
+            field.edits = converted.flatten().unwrap_or_default();
+            field
         });
         self.recipe = recipe;
         self.lacks_modifiers = true;
@@ -129,25 +167,40 @@ impl Ground {
 
 pub(super) fn follow_settings(
     mut terrains: Query<(Entity, &Terrain, &GlobalTransform, &mut Ground, &mut TerrainStatus)>,
-    heightmaps: Option<Res<Assets<Heightmap>>>,
+    mut heightmaps: Option<ResMut<Assets<Heightmap>>>,
+    mut processed: ResMut<ProcessedHeightmaps>,
     server: Option<Res<AssetServer>>,
+    setup: Res<AppSetup>,
+    transforms: TransformHelper,
 ) {
     for (entity, terrain, transform, mut ground, mut status) in &mut terrains {
         let recipe = Recipe::new(terrain, heightmaps.as_deref());
         let mut error = recipe.as_ref().err().cloned();
         ground.awaits_heightmap = false;
-        if let (Ok(None), HeightSource::Heightmap(handle), Some(server)) = (&recipe, &terrain.source, &server) {
-            match server.load_state(handle) {
-                LoadState::Failed(cause) => error = Some(TerrainError::Heightmap(cause.to_string())),
-                state => ground.awaits_heightmap = state.is_loading(),
+        if let (Ok(None), HeightSource::Heightmap(handle)) = (&recipe, &terrain.source)
+            && let Some((server, heightmaps)) = server.as_ref().zip(heightmaps.as_mut())
+        {
+            match (processed.follow(handle, server, heightmaps.bypass_change_detection()), server.load_state(handle)) {
+                (Some(Err(cause)), _) => error = Some(TerrainError::Heightmap(cause.to_string())),
+                (None, LoadState::Failed(cause)) => error = Some(TerrainError::Heightmap(cause.to_string())),
+                (rescue, state) => ground.awaits_heightmap = rescue.is_some() || state.is_loading(),
             }
+        }
+        if matches!(recipe, Ok(None)) && heightmaps.is_none() {
+            error = Some(TerrainError::NoAssets);
         }
         if ground.follow(recipe.ok().flatten(), terrain.height_scale) {
             (status.loaded, status.settled) = (false, false);
         }
         if let Some(field) = &ground.field {
             let misplaced = Placement::new(&field.grid, terrain.origin, transform).err();
-            error = misplaced.or(field.first_bad_point().map(TerrainError::BadHeight));
+            let is_unpropagated = setup.lacks_transform_plugin
+                && transforms.compute_global_transform(entity).is_ok_and(|fresh| fresh != *transform);
+            error = misplaced
+                .or(is_unpropagated.then_some(TerrainError::NoTransformPlugin))
+                .or(ground.lacks_edits.then_some(TerrainError::EditsLeftOut))
+                .or(ground.splat_error.clone())
+                .or(field.first_bad_point().map(TerrainError::BadHeight));
         }
         if status.error != error {
             // The asset server has already logged why a file did not load.
@@ -179,7 +232,7 @@ pub(super) fn announce_changes(
 /// Where nothing is drawn, a terrain is loaded as soon as it has samples.
 pub(super) fn report_undrawn(mut terrains: Query<(&Ground, &mut TerrainStatus)>) {
     for (ground, mut status) in &mut terrains {
-        let ready = ground.field.is_some();
+        let ready = ground.field.is_some() && !ground.awaits_splat_maps;
         let report = TerrainStatus { loaded: ready, settled: ready, ..status.clone() };
         status.set_if_neq(report);
     }

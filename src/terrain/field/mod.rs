@@ -12,6 +12,7 @@ mod paint;
 mod placed_modifier;
 mod recipe;
 mod registry;
+mod sheet;
 mod splat;
 mod stack;
 mod survey;
@@ -23,15 +24,16 @@ pub(super) use ground::Ground;
 pub use modifier::{ModifierArea, ModifierSample, TerrainModifier};
 pub(super) use paint::{Paint, Weights};
 pub use registry::RegisterTerrainModifier;
+pub(super) use sheet::{EditFrame, Sheet, chunks_holding, reach_of, resample};
 pub(super) use stack::Field;
 pub(super) use survey::Survey;
 
-use bevy::prelude::*;
+use bevy::{prelude::*, tasks::futures::now_or_never};
 
 use super::{
     components::Terrain,
     schedule::{TerrainStage, is_drawn},
-    source::heightmap::{Heightmap, HeightmapLoader},
+    source::heightmap::{Heightmap, HeightmapLoader, ProcessedHeightmaps},
 };
 
 pub(super) struct FieldPlugin;
@@ -44,18 +46,31 @@ impl Plugin for FieldPlugin {
             systems.after(registry::NoteModifiers).in_set(TerrainStage::Field)
         };
         let report = (
+            splat::check_splat_maps,
             splat::follow_splat_maps.run_if(resource_exists::<Assets<Image>>),
             ground::announce_changes,
             ground::report_undrawn.run_if(not(is_drawn)),
         );
         app.add_message::<TerrainChanged>()
+            .init_resource::<ProcessedHeightmaps>()
+            .init_resource::<ground::AppSetup>()
             .init_resource::<registry::Modifiers>()
             .register_required_components::<Terrain, Ground>()
             .add_observer(ground::release_ground)
             .add_systems(PreUpdate, follow_sources())
             .add_systems(PostUpdate, (follow_sources(), report.chain().in_set(TerrainStage::Field)).chain());
-        if app.world().contains_resource::<AssetServer>() {
-            app.init_asset::<Heightmap>().init_asset_loader::<HeightmapLoader>();
+        if let Some(mode) = app.world().get_resource::<AssetServer>().map(AssetServer::mode) {
+            app.init_asset::<Heightmap>().register_asset_loader(HeightmapLoader::new(mode));
         }
+    }
+
+    /// After `finish`, in which Bevy's renderer registers the image loader.
+    fn cleanup(&self, app: &mut App) {
+        // A loader that is promised and never registered leaves its future pending.
+        let has_image_loader = app.world().get_resource::<AssetServer>().is_some_and(|server| {
+            now_or_never(server.get_asset_loader_with_asset_type::<Image>()).is_some_and(|loader| loader.is_ok())
+        });
+        let lacks_transform_plugin = !app.is_plugin_added::<TransformPlugin>();
+        app.insert_resource(ground::AppSetup { lacks_transform_plugin, lacks_image_loader: !has_image_loader });
     }
 }

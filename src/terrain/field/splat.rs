@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use bevy::prelude::*;
 
-use super::{Change, Ground, Paint, TerrainChannels};
+use super::{Change, Ground, Paint, TerrainChannels, ground::AppSetup};
 use crate::{
     maps::{
         texels::Texels,
         watch::{ImageWatcher, is_loading},
     },
-    terrain::{components::TerrainLayers, space::Grid},
+    terrain::{components::TerrainLayers, error::TerrainError, space::Grid},
 };
 
 /// The maps are stretched over a bounded terrain, and repeat after this many cells on an endless one.
@@ -70,17 +70,31 @@ fn changed_samples(grid: &Grid, old: Option<&Texels>, new: Option<&Texels>) -> O
     grid.samples_within(first.floor(), last.ceil())
 }
 
+/// Notes whether each terrain's splat maps are on their way, or never can be.
+pub(super) fn check_splat_maps(
+    mut terrains: Query<(&TerrainLayers, &mut Ground)>,
+    images: Option<Res<Assets<Image>>>,
+    server: Option<Res<AssetServer>>,
+    setup: Res<AppSetup>,
+) {
+    for (layers, mut ground) in &mut terrains {
+        let is_missing = |map: &&Handle<Image>| images.as_ref().is_none_or(|images| !images.contains(*map));
+        let missing = || layers.splat_maps.iter().flatten().filter(is_missing);
+        let is_hopeless = missing().any(|map| images.is_none() || (setup.lacks_image_loader && map.path().is_some()));
+        ground.splat_error = is_hopeless.then_some(TerrainError::NoImageLoader);
+        ground.awaits_splat_maps =
+            !is_hopeless && server.as_ref().is_some_and(|server| missing().any(|map| is_loading(server, map.id())));
+    }
+}
+
 pub(super) fn follow_splat_maps(
     mut terrains: Query<(Entity, &TerrainLayers, &mut Ground)>,
     images: Res<Assets<Image>>,
-    server: Option<Res<AssetServer>>,
     mut watcher: ImageWatcher,
 ) {
     let modified = watcher.news().modified;
     for (entity, layers, mut ground) in &mut terrains {
         let named = layers.splat_maps.each_ref().map(|map| map.as_ref().map(Handle::id));
-        let is_awaited = |id| !images.contains(id) && server.as_ref().is_some_and(|server| is_loading(server, id));
-        ground.awaits_splat_maps = named.into_iter().flatten().any(is_awaited);
         let sources = named.map(|id| id.filter(|&id| images.contains(id)));
 
         ground.change(|field| {

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use bevy::{math::DVec2, prelude::*};
 
 use super::{
-    Cell, Paint,
+    Cell, EditFrame, Paint,
     edits::{CHUNK_LEVEL, Chunk, EditStore, index_in_chunk, samples_of_chunk},
     placed_modifier::PlacedModifier,
     splat::Splat,
@@ -22,6 +22,7 @@ use crate::terrain::{
 #[derive(Clone)]
 pub(crate) struct Field {
     pub grid: Grid,
+    pub frame: EditFrame,
     pub source: Arc<Source>,
     pub height_scale: f32,
     /// From the bottom up.
@@ -38,7 +39,17 @@ impl Field {
         edits: Arc<EditStore>,
         splat: Option<Arc<Splat>>,
     ) -> Self {
-        Self { grid: source.grid, source, height_scale, modifiers: default(), edits, splat, first_bad_point: default() }
+        let frame = EditFrame { grid: source.grid, map: source.place_on_map() };
+        Self {
+            grid: source.grid,
+            frame,
+            source,
+            height_scale,
+            modifiers: default(),
+            edits,
+            splat,
+            first_bad_point: default(),
+        }
     }
 
     /// The heights and holes of a rectangle.

@@ -52,13 +52,16 @@ pub(crate) struct DetailRule {
     pub roughness_scale: f32,
     /// The error allowed, over the spacing on smooth ground.
     pub tolerance: f32,
+    /// A patch is split once the worst vertex that it lacks is this many times over that. Nearly all
+    /// the others are then within it, and a split costs four whole meshes however few it helps.
+    pub patience: f32,
     /// The spacing of the patches whose own tiles are just sharp enough, over the same.
     pub shading: f32,
 }
 
 impl DetailRule {
     /// One spacing for everything.
-    pub const EVEN: Self = Self { roughness_scale: 0.0, tolerance: 1.0, shading: 1.0 };
+    pub const EVEN: Self = Self { roughness_scale: 0.0, tolerance: 1.0, patience: 1.0, shading: 1.0 };
 
     /// How many times finer than on smooth ground a vertex of this roughness asks its neighbourhood to be.
     #[inline]

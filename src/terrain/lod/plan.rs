@@ -163,6 +163,7 @@ impl<'a, Reliefs: Fn(Node) -> Option<&'a Relief>> Planner<'a, Reliefs> {
 
     /// The finest spacing that is asked for in `child`'s quarter of a tile, with its roughness multiplied by `factor`.
     fn rough_spacing(&self, wishes: &Wishes, relief: &Relief, child: Node, factor: f32) -> f64 {
+        let factor = factor / wishes.rule.patience;
         let spacing = |samples: IRect, block: Block| {
             let Block { heights, roughness } = block.flooded(self.demand.water_level);
             wishes.finest_spacing(samples, heights, self.demand) / f64::from(wishes.rule.fineness(factor * roughness))

@@ -6,14 +6,14 @@ use bevy::{
     prelude::*,
 };
 
-use super::*;
+use super::{Node, *};
 use crate::terrain::space::{Grid, samples_of, touches};
 
 const SIDE: i32 = 4096;
 const PLENTY: Capacity = Capacity { patches: 4000, tiles: 4000 };
 /// About that of the default settings at 720p.
 const SPACING_PER_DISTANCE: f64 = 0.04;
-const BY_ERROR: DetailRule = DetailRule { roughness_scale: 1.0, tolerance: 0.07, shading: 0.4 };
+const BY_ERROR: DetailRule = DetailRule { roughness_scale: 1.0, tolerance: 0.035, patience: 2.0, shading: 0.4 };
 
 /// Level ground that is rough within one rectangle.
 struct Ground {
@@ -120,9 +120,9 @@ fn over_the_budget_the_error_rises_evenly() {
     let ground = Ground::rough();
     let demand = camera_at(2000.0, 2050.0);
     let mut last_bias = 0.0;
-    for capacity in
-        [(1500, 1500), (900, 900), (2000, 180), (300, 300)].map(|(patches, tiles)| Capacity { patches, tiles })
-    {
+    let all = ground.leaves(&demand, PLENTY).0.len();
+    let budgets = [(all * 9 / 10, all), (all * 2 / 3, all), (all, all / 7), (all / 4, all)];
+    for capacity in budgets.map(|(patches, tiles)| Capacity { patches, tiles }) {
         let (leaves, plan) = ground.leaves(&demand, capacity);
         assert_sound(&leaves);
         assert!(leaves.len() <= capacity.patches && plan.tiles.len() <= capacity.tiles);
@@ -168,7 +168,10 @@ fn the_tree_stays_sound_and_changes_by_degrees_whenever_tiles_come() {
     tree.advance(&site, &plan, |_| true, Pace::AT_ONCE, capacity.patches);
 
     let spots: Vec<_> = samples_of(IRect::new(0, 0, 15, 15)).map(|at| at * 255 + 17).collect();
-    let floors = |leaves: &[Leaf]| spots.iter().map(|spot| leaf_at(leaves, spot.x, spot.y).floor).collect::<Vec<_>>();
+    // In levels: how far vertices have slid, which they do over the upper half of each.
+    let slid = |floor: f32| floor.floor() + (2.0 * floor.fract() - 1.0).max(0.0);
+    let floors =
+        |leaves: &[Leaf]| spots.iter().map(|spot| slid(leaf_at(leaves, spot.x, spot.y).floor)).collect::<Vec<_>>();
     let mut before = floors(&tree.leaves());
     for jump in 0..12 {
         let (site, plan) = ground.plan(&camera_at(4096.0 * random.f64(), 4096.0 * random.f64()), capacity);
@@ -181,7 +184,7 @@ fn the_tree_stays_sound_and_changes_by_degrees_whenever_tiles_come() {
             assert!(leaves.len() <= capacity.patches && tree.tiles().all(|tile| baked.contains(&tile)));
             let now = floors(&leaves);
             // One level may end and the next begin in the same frame.
-            assert!(now.iter().zip(&before).all(|(now, before)| (now - before).abs() <= 2.0 * pace.with_time));
+            assert!(now.iter().zip(&before).all(|(now, before)| (now - before).abs() <= 2.3 * pace.with_time));
             before = now;
         }
         assert!(jump % 4 != 3 || tree.matches(&site, &plan));

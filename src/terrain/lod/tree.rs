@@ -50,6 +50,14 @@ struct Split {
     sharpness: f32,
 }
 
+/// The floor of a patch whose parent is this far open. Vertices slide only over the upper half of a
+/// level, so that half gets nearly all the time.
+fn floor_of(node: Node, openness: f32) -> f32 {
+    const SLIDING: f32 = 0.875;
+    let sunk = (openness / SLIDING).min(1.0) + ((openness - SLIDING) / (1.0 - SLIDING)).max(0.0);
+    node.level as f32 + (1.0 - sunk / 2.0)
+}
+
 #[derive(Clone, Default, PartialEq)]
 pub(crate) struct Tree {
     /// With only the roots that are drawn.
@@ -213,7 +221,7 @@ impl Tree {
 
     pub fn leaves(&self) -> Vec<Leaf> {
         let inner = |node: Node, vertex_tile, shading_tile, softness, openness: f32| {
-            let floor = node.level as f32 + (1.0 - openness);
+            let floor = floor_of(node, openness);
             Leaf {
                 node,
                 vertex_tile,
@@ -254,7 +262,7 @@ impl Tree {
             let split = self.splits.get(&cousin.parent());
             if self.site.contains(cousin) {
                 let openness = split.map_or(0.0, |split| split.openness);
-                leaf.side_floors[side] = leaf.floor.max(node.level as f32 + (1.0 - openness));
+                leaf.side_floors[side] = leaf.floor.max(floor_of(node, openness));
                 leaf.coarser_sides[side] = split.is_none();
             }
         }

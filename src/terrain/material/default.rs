@@ -15,7 +15,7 @@ use crate::{
     terrain::{
         atlas::{Streamer, TerrainAtlas},
         components::{Terrain, TerrainDebugView, TerrainLayer, TerrainLayers},
-        space::Grid,
+        space::{Grid, lift},
     },
 };
 
@@ -80,6 +80,7 @@ struct GpuLayer {
     strength: f32,
     slopes: Vec3,
     repeats: Vec3,
+    phase: Vec3,
 }
 
 #[derive(ShaderType, Clone, PartialEq)]
@@ -98,26 +99,30 @@ fn albedo(color: Color) -> Vec3 {
 }
 
 impl GpuLayer {
-    fn new(layer: &TerrainLayer, grid: &Grid) -> Self {
+    fn new(layer: &TerrainLayer, grid: &Grid, anchor: IVec2) -> Self {
         let tile_size = within(layer.tile_size, 1e-3..=1e9);
-        // Whole numbers, so that the maps do not jump when the anchor does.
-        let repeats = (grid.cell_size.as_vec2() * pattern::PERIOD as f32 / tile_size).round().max(Vec2::ONE);
+        let repeats = grid.cell_size / f64::from(tile_size);
+        // In f64, so that the maps do not jump when the anchor does.
+        let phase = (anchor.as_dvec2() * repeats).fract_gl();
         Self {
             color: albedo(layer.color),
             roughness: within(layer.roughness, 0.0..=1.0),
             heights: layer.heights.packed(),
             strength: within(layer.strength, -16.0..=16.0),
             slopes: layer.slopes.packed(),
-            repeats: vec3(repeats.x, 1.0 / tile_size, repeats.y),
+            repeats: lift(repeats, 1.0 / f64::from(tile_size)).as_vec3(),
+            phase: lift(phase, 0.0).as_vec3(),
         }
     }
 }
 
 impl GpuLook {
-    fn new(layers: &TerrainLayers, grid: &Grid, height_frame: Vec2) -> Self {
+    fn new(layers: &TerrainLayers, grid: &Grid, anchor: IVec2, height_frame: Vec2) -> Self {
         let plain = TerrainLayer::default();
         Self {
-            layers: std::array::from_fn(|index| GpuLayer::new(layers.layers.get(index).unwrap_or(&plain), grid)),
+            layers: std::array::from_fn(|index| {
+                GpuLayer::new(layers.layers.get(index).unwrap_or(&plain), grid, anchor)
+            }),
             water_color: albedo(layers.water_color),
             water_clarity: within(layers.water_clarity, 1e-6..=1e9),
             height_frame,
@@ -152,10 +157,11 @@ pub(super) fn update_default_material(
             continue;
         }
         // The ground on show, which may be older than the terrain's settings.
-        let Some(field) = streamer.drawing().map(|drawing| drawing.field()) else { continue };
+        let Some(drawing) = streamer.drawing() else { continue };
+        let field = drawing.field();
         let Some(range) = field.known_typical_range() else { continue };
         let (color_maps, normal_maps) = textures.arrays.clone().unzip();
-        let look = GpuLook::new(layers, &field.grid, layers.height_frame(terrain, range));
+        let look = GpuLook::new(layers, &field.grid, drawing.anchor, layers.height_frame(terrain, range));
         let wanted = TerrainMaterial { look, atlas: atlas.image().clone(), color_maps, normal_maps, view };
         match worn {
             Some(worn) if materials.get(worn) == Some(&wanted) => {}

@@ -5,8 +5,8 @@ use bevy::{math::DVec2, prelude::*};
 
 use crate::{settings::smoothstep, terrain::space::Grid};
 
-/// Patterns and textures repeat after this many cells, so f32 serves them however far one goes.
-pub(super) const PERIOD: i32 = 4096;
+/// Patterns repeat after this many cells, so f32 serves them however far one goes.
+const PERIOD: i32 = 4096;
 
 /// Pattern units in a cell: a power of two that makes a unit about 1 long where cells are larger.
 pub(super) fn units_per_cell(grid: &Grid) -> f32 {

@@ -18,8 +18,9 @@ struct Layer {
     heights: vec3f,
     strength: f32,
     slopes: vec3f,
-    // Repeats of the maps: over `PERIOD` cells along x and z, and for each unit of height.
+    // Repeats of the maps for each step of sample space, and the anchor's place within one.
     repeats: vec3f,
+    phase: vec3f,
 }
 
 struct Look {
@@ -79,11 +80,12 @@ fn coverage(band: vec3f, value: f32, shift: f32) -> f32 {
 fn layer_weights(cell: atlas_layout::Cell, pixel: Pixel, ground_height: f32) -> array<f32, MAX_LAYERS> {
     var weights: array<f32, MAX_LAYERS>;
     var uncovered = 1.0;
-    if (cell.north_west.w | cell.north_east.w | cell.south_west.w | cell.south_east.w) != 0u {
-        for (var index = 0u; index < look.layer_count; index++) {
-            weights[index] = atlas_layout::cell_paint(cell, index);
-            uncovered = max(uncovered - weights[index], 0.0);
-        }
+    let corners = atlas_layout::cell_layers(cell);
+    var painted = (corners.x | corners.y | corners.z | corners.w) & ((1u << look.layer_count) - 1u);
+    for (; painted != 0u; painted &= painted - 1u) {
+        let index = firstTrailingBit(painted);
+        weights[index] = atlas_layout::cell_paint(cell, index);
+        uncovered = max(uncovered - weights[index], 0.0);
     }
     let height = (ground_height - look.height_frame.x) * look.height_frame.y;
     let slope = degrees(acos(min(pixel.normal.y, 1.0)));
@@ -119,10 +121,8 @@ fn sample_plane(layer: u32, frame: tangent::Frame, position: vec3f, dx: vec3f, d
 }
 
 fn sample_layer(layer: u32, pixel: Pixel) -> MapSample {
-    let repeats = look.layers[layer].repeats;
-    let scale = repeats / vec3(f32(PERIOD), 1.0, f32(PERIOD));
-    let phase = fract(pixel.phase * scale.xz);
-    let position = pixel.point * scale + vec3(phase.x, 0.0, phase.y);
+    let scale = look.layers[layer].repeats;
+    let position = pixel.point * scale + look.layers[layer].phase;
     let patches = 4.0 * pixel.pattern.patches * look.variation;
     // The top projection is favoured, so that only cliffs pay for the others.
     let weights = max(tangent::triplanar_weights(pixel.normal * vec3(1.0, 1.2, 1.0), 8.0) - NEGLIGIBLE, vec3(0.0));

@@ -62,11 +62,13 @@ pub(super) fn prepare_textures(
         let waiting = named().any(|id| !images.contains(id) && is_loading(&server, id));
         let loaded = |id: Option<AssetId<Image>>| id.filter(|&id| images.contains(id));
         let sources: Vec<_> = layers.used().iter().map(|layer| (maps_of(layer).map(loaded), layer.green)).collect();
+        let wanted = sources.clone();
         if named().any(|id| modified.contains(&id)) || textures.device_losses != losses.count() {
             textures.sources.clear();
         }
 
-        if !waiting && sources != textures.sources {
+        // A task is let finish, or an image that changes in every frame would never show.
+        if !waiting && textures.task.is_none() && sources != textures.sources {
             let copy = |id: Option<AssetId<Image>>| {
                 let id = id?;
                 Texels::of(images.get(id)?)
@@ -90,9 +92,11 @@ pub(super) fn prepare_textures(
             );
             textures.task = None;
         }
-        let maps_pending = *state.get() != TerrainState::Off && (waiting || textures.task.is_some());
+        let is_outdated = textures.sources != wanted;
+        let maps_pending = *state.get() != TerrainState::Off && (waiting || textures.task.is_some() || is_outdated);
         // Maps that change once the terrain has loaded do not bring a loading screen back.
-        let first_maps_pending = maps_pending && (status.first_maps_pending || !textures.was_loaded);
+        let lacks_maps = waiting || (textures.task.is_some() && textures.arrays.is_none());
+        let first_maps_pending = maps_pending && lacks_maps && (status.first_maps_pending || !textures.was_loaded);
         textures.was_loaded = status.loaded;
         let report = TerrainStatus { maps_pending, first_maps_pending, ..status.clone() };
         status.set_if_neq(report);

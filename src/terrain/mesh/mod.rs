@@ -1,6 +1,7 @@
 //! The patch entities, and the compute node that cuts their meshes.
 
 mod cut;
+mod motion;
 mod node;
 mod patches;
 mod pool;
@@ -38,6 +39,7 @@ impl Plugin for MeshPlugin {
     fn finish(&self, app: &mut App) {
         if require_compute(app, "terrain") {
             node::install(app);
+            motion::install(app);
         }
     }
 }
@@ -49,6 +51,7 @@ fn show_patches(
     losses: Res<DeviceLosses>,
     mut meshes: ResMut<Assets<Mesh>>,
     mut outbox: ResMut<Outbox<Order>>,
+    mut jumps: ResMut<Outbox<motion::Jump>>,
 ) {
     for (entity, (terrain, detail, transform), mut streamer, mut patches) in &mut terrains {
         patches.replace_if_lost(&mut commands, losses.count(), |patch| existing.contains(patch));
@@ -58,6 +61,7 @@ fn show_patches(
         };
         let news = drawing.take_news();
         let frame = Frame { entity, origin: terrain.origin, spacing: detail.spacing, transform, drawing };
+        jumps.0.extend(patches.place(&mut commands, &frame));
         outbox.0.extend(patches.advance(&mut commands, &mut meshes, &frame, news));
     }
 }

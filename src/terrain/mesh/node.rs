@@ -6,7 +6,7 @@ use bevy::{
     prelude::*,
     render::{
         MainWorld, RenderApp, RenderStartup,
-        mesh::allocator::MeshAllocator,
+        mesh::allocator::{MeshAllocator, MeshBufferSlice},
         render_asset::RenderAssets,
         render_resource::{binding_types::*, *},
         renderer::{RenderContext, RenderGraph, RenderQueue},
@@ -24,7 +24,7 @@ use crate::{
         readback::read_words,
         recycler::Recycler,
     },
-    terrain::atlas::{Texel, Upload, VERTEX_BYTES},
+    terrain::atlas::{PATCH_INDICES, PATCH_VERTICES, Texel, Upload, VERTEX_BYTES},
 };
 
 /// Call from `Plugin::finish`, where compute shaders exist.
@@ -105,29 +105,50 @@ fn write_texels(queue: &RenderQueue, atlas: &GpuImage, upload: &Upload) {
     );
 }
 
-/// Patches whose meshes can be reached through the same two bindings.
+/// Patches that one dispatch writes.
+#[derive(Default)]
 struct Batch<'a> {
-    vertices: BufferBinding<'a>,
-    indices: BufferBinding<'a>,
+    /// Their vertices and indices. Nothing where Bevy's buffers cannot be bound, so that the patches are
+    /// written elsewhere and copied to `copy_to`.
+    bindings: Option<[BufferBinding<'a>; 2]>,
+    copy_to: Vec<[MeshBufferSlice<'a>; 2]>,
     meshes: Vec<AssetId<Mesh>>,
     patches: Vec<GpuPatch>,
 }
 
+/// The bytes of one vertex and of one index, and of all of them in a patch.
+const STRIDES: [u64; 2] = [VERTEX_BYTES, 2];
+const MESH_BYTES: [u64; 2] = [VERTEX_BYTES * PATCH_VERTICES as u64, 2 * PATCH_INDICES as u64];
+const MOST_COPIED_AT_ONCE: usize = 128;
+
 /// Nothing until every mesh has its place in Bevy's buffers.
 fn batch<'a>(cut: &Cut, allocator: &'a MeshAllocator, limits: &WgpuLimits) -> Option<Vec<Batch<'a>>> {
-    let mut batches = HashMap::new();
+    let mut bound = HashMap::<_, Batch>::new();
+    let mut copied = Vec::<Batch>::new();
     for (mesh, patch) in &cut.patches {
-        let vertices = MeshData::locate(&allocator.mesh_vertex_slice(mesh)?, VERTEX_BYTES, limits)?;
-        let indices = MeshData::locate(&allocator.mesh_index_slice(mesh)?, 2, limits)?;
-        let patch =
-            GpuPatch { vertex_offset: vertices.byte_offset / 4, index_offset: indices.byte_offset / 4, ..*patch };
-        let empty =
-            Batch { vertices: vertices.binding(), indices: indices.binding(), meshes: Vec::new(), patches: Vec::new() };
-        let batch = batches.entry((vertices.window, indices.window)).or_insert(empty);
+        let slices = [allocator.mesh_vertex_slice(mesh)?, allocator.mesh_index_slice(mesh)?];
+        let (batch, offsets) = match [0, 1].map(|part| MeshData::locate(&slices[part], STRIDES[part], limits)) {
+            [Some(vertices), Some(indices)] => {
+                let empty = Batch { bindings: Some([vertices.binding(), indices.binding()]), ..default() };
+                (
+                    bound.entry((vertices.window, indices.window)).or_insert(empty),
+                    [vertices.byte_offset, indices.byte_offset],
+                )
+            }
+            _ => {
+                if copied.last().is_none_or(|batch| batch.meshes.len() == MOST_COPIED_AT_ONCE) {
+                    copied.push(default());
+                }
+                let batch = copied.last_mut()?;
+                let offsets = MESH_BYTES.map(|bytes| bytes as u32 * batch.meshes.len() as u32);
+                batch.copy_to.push(slices);
+                (batch, offsets)
+            }
+        };
         batch.meshes.push(*mesh);
-        batch.patches.push(patch);
+        batch.patches.push(GpuPatch { vertex_offset: offsets[0] / 4, index_offset: offsets[1] / 4, ..*patch });
     }
-    Some(batches.into_values().collect())
+    Some(bound.into_values().chain(copied).collect())
 }
 
 fn dispatch(
@@ -140,10 +161,15 @@ fn dispatch(
 ) {
     let settings = kernel.recycler.input(&cut.settings);
     let viewers = kernel.recycler.input(&cut.viewers);
-    for Batch { vertices, indices, meshes, mut patches } in batches {
+    for Batch { bindings, copy_to, meshes, mut patches } in batches {
         // Buffers of a few sizes can serve again in later frames.
         patches.resize(meshes.len().next_power_of_two(), default());
         let triangle_counts = kernel.recycler.scratch(4 * patches.len() as u64);
+        let scratch =
+            bindings.is_none().then(|| MESH_BYTES.map(|bytes| kernel.recycler.scratch(bytes * patches.len() as u64)));
+        let whole_scratch =
+            scratch.as_ref().map(|buffers| buffers.each_ref().map(|buffer| buffer.as_entire_buffer_binding()));
+        let Some([vertices, indices]) = bindings.or(whole_scratch) else { continue };
         let patches = kernel.recycler.input(&patches);
         let bindings = BindGroupEntries::sequential((
             &atlas.texture_view,
@@ -155,6 +181,13 @@ fn dispatch(
             triangle_counts.as_entire_binding(),
         ));
         kernel.dispatch(context, &bindings, uvec2(meshes.len() as u32, 1));
+        for (place, slices) in (0..).zip(&copy_to) {
+            for (part, from) in scratch.iter().flatten().enumerate() {
+                let (to, bytes) = (&slices[part], MESH_BYTES[part]);
+                let start = u64::from(to.range.start) * STRIDES[part];
+                context.command_encoder().copy_buffer_to_buffer(from, place * bytes, to.buffer, start, bytes);
+            }
+        }
         let reply_to = reply_to.clone();
         read_words(context, &triangle_counts, move |counts| {
             reply_to.send(Reply::Triangles(meshes.into_iter().zip(counts.iter().copied()).collect()));

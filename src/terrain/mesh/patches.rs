@@ -4,6 +4,7 @@ use bevy::{camera::primitives::Aabb, math::DVec2, prelude::*};
 
 use super::{
     cut::{Cut, GpuPatch, GpuSettings, GpuViewer, Order, Reply},
+    motion::Jump,
     pool::{Appearance, Pool},
     views::{changed_views, viewer_table, views_of},
 };
@@ -21,6 +22,8 @@ use crate::{
 #[derive(Component, Default)]
 pub(super) struct Patches {
     pool: Pool,
+    /// The terrain's origin and transform then.
+    last_frame: Option<(DVec2, GlobalTransform)>,
     device_losses: u32,
     /// What the patches were last cut with. Nothing while they are hidden.
     cut_with: Option<(Shared, Vec<GpuViewer>)>,
@@ -92,6 +95,18 @@ impl Patches {
         self.cut_with = None;
     }
 
+    /// Puts the patches' origin at the anchor.
+    pub fn place(&mut self, commands: &mut Commands, frame: &Frame) -> Option<Jump> {
+        let anchor = frame.drawing.grid().map_from_sample(frame.drawing.anchor.as_dvec2());
+        let under = |origin: DVec2| {
+            Transform::from_translation(lift(anchor - origin, 0.0).as_vec3()).with_scale(vec3(frame.x_sign(), 1.0, 1.0))
+        };
+        // A frame ago, this anchor would have been where that frame's origin and transform put it.
+        let (old_origin, old_transform) =
+            self.last_frame.replace((frame.origin, *frame.transform)).unwrap_or((frame.origin, *frame.transform));
+        self.pool.place(commands, frame.transform, under(frame.origin), old_transform.mul_transform(under(old_origin)))
+    }
+
     /// Returns what the GPU must do, if anything.
     pub fn advance(
         &mut self,
@@ -101,10 +116,6 @@ impl Patches {
         news: News,
     ) -> Option<Order> {
         let drawing = frame.drawing;
-        let translation = lift(drawing.grid().map_from_sample(drawing.anchor.as_dvec2()) - frame.origin, 0.0);
-        let transform = Transform::from_translation(translation.as_vec3()).with_scale(vec3(frame.x_sign(), 1.0, 1.0));
-        self.pool.place(commands, frame.transform, transform);
-
         let cut = self.cut(commands, meshes, frame, &news);
         if cut.is_none() && news.uploads.is_empty() {
             return None;

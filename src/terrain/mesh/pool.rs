@@ -10,7 +10,7 @@ use bevy::{
     prelude::*,
 };
 
-use super::cut::GpuPatch;
+use super::{cut::GpuPatch, motion::Jump};
 use crate::terrain::{
     atlas::{PATCH_BYTES, PATCH_INDICES, PATCH_VERTICES, Slot},
     lod::Node,
@@ -49,8 +49,6 @@ pub(super) struct Pool {
     /// All patches share one transform, so that shared vertices come out bit for bit the same.
     transform: Transform,
     global: GlobalTransform,
-    /// The terrain's own transform a frame ago.
-    previous_terrain: Option<GlobalTransform>,
 }
 
 impl Pool {
@@ -81,19 +79,23 @@ impl Pool {
         self.entities().for_each(|entity| commands.entity(entity).try_despawn());
     }
 
-    /// Puts the patches' space at `transform` within the terrain.
-    pub fn place(&mut self, commands: &mut Commands, terrain: &GlobalTransform, transform: Transform) {
+    /// Puts the patches' space at `transform` within the terrain. If that is new, motion vectors count from `previous`.
+    pub fn place(
+        &mut self,
+        commands: &mut Commands,
+        terrain: &GlobalTransform,
+        transform: Transform,
+        previous: GlobalTransform,
+    ) -> Option<Jump> {
         // Transforms have been propagated already, so this does the same sum by hand.
         self.global = terrain.mul_transform(transform);
-        let previous_terrain = self.previous_terrain.replace(*terrain).unwrap_or(*terrain);
         if std::mem::replace(&mut self.transform, transform) == transform {
-            return;
+            return None;
         }
-        // The vertices jump the other way, so motion vectors must not see this move.
-        let previous = PreviousGlobalTransform(previous_terrain.mul_transform(transform).affine());
         for entity in self.entities() {
-            commands.entity(entity).try_insert((previous.clone(), transform, self.global));
+            commands.entity(entity).try_insert((PreviousGlobalTransform(previous.affine()), transform, self.global));
         }
+        Some(Jump { patches: self.entities().collect(), previous: previous.affine() })
     }
 
     /// Shows exactly the `wanted` patches, and keeps at most `max_patches` in all.

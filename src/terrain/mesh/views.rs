@@ -16,7 +16,7 @@ use crate::terrain::{
 const VIEWS: u32 = 20;
 const NEAREST_LEVEL: u32 = 2;
 /// A step of a rounded eye, over the distance. It moves no vertex by more than a few hundredths of its way.
-const STEP: f64 = 1.0 / 128.0;
+const STEP: f64 = 1.0 / 256.0;
 
 /// The world length of a cell.
 fn cell_length(demand: &Demand) -> f64 {

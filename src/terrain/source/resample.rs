@@ -18,7 +18,7 @@ use crate::{
 /// Gives a heightmap's terrain cells of another size, so that a map with a sample every 90 metres
 /// can be walked on and edited by the metre. Nothing more is stored.
 ///
-/// The ground is a smooth surface through the file's samples. Edits belong to the new cells.
+/// The ground is a smooth surface through the file's samples. Edits can be as fine as the new cells.
 ///
 /// ```
 /// # use bevy::prelude::*;

@@ -2,10 +2,14 @@
 
 use std::{ops::RangeInclusive, sync::OnceLock};
 
-use bevy::prelude::*;
+use bevy::{
+    math::{DAffine2, DVec2},
+    prelude::*,
+};
 
 use super::{
-    HeightFn, MapWindow, Pyramid, Resampling, Shape, cache::HeightCache, landscape::Landscape, resample::Resampled,
+    HeightFn, MapWindow, Pyramid, Resampling, Shape, cache::HeightCache, heightmap::Stored, landscape::Landscape,
+    resample::Resampled,
 };
 use crate::terrain::space::{Grid, Lattice, Raster, is_height, range_of, samples_of};
 
@@ -58,6 +62,35 @@ impl Source {
             Kind::Landscape { landscape, feature_size } => landscape.height(input(*feature_size)),
         };
         Shape { height: height as f32, hole: false }
+    }
+
+    /// The height at any point of sample space, or nothing beyond the edge.
+    pub fn height_between(&self, point: DVec2) -> Option<f32> {
+        let (cell, place) = self.grid.locate(point)?;
+        let input = |feature_size: f64| self.grid.map_from_sample(point) / feature_size;
+        let row = |z| self.shape(cell + ivec2(0, z)).height.lerp(self.shape(cell + ivec2(1, z)).height, place.x as f32);
+        Some(match &self.kind {
+            Kind::Function { function, feature_size } => function.call(input(*feature_size)) as f32,
+            Kind::Landscape { landscape, feature_size } => landscape.height(input(*feature_size)) as f32,
+            _ => row(0).lerp(row(1), place.y as f32),
+        })
+    }
+
+    fn window(&self) -> Option<&MapWindow> {
+        match &self.kind {
+            Kind::Map(window) => Some(window),
+            Kind::Resampled(resampled) => Some(&resampled.window),
+            _ => None,
+        }
+    }
+
+    /// For a heightmap: its columns and rows, and the way from the grid's samples to its own.
+    pub fn place_on_map(&self) -> Option<(UVec2, DAffine2)> {
+        self.window().map(|window| (window.map().size(), window.map_from_grid(&self.grid)))
+    }
+
+    pub fn stored(&self) -> Option<Stored> {
+        self.window().map(|window| window.map().stored())
     }
 
     /// A point beyond the edge takes the nearest sample.

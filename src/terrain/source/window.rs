@@ -2,12 +2,15 @@
 
 use std::sync::OnceLock;
 
-use bevy::prelude::*;
+use bevy::{
+    math::{DAffine2, DMat2},
+    prelude::*,
+};
 
 use super::{Pyramid, Shape, heightmap::Heightmap};
 use crate::terrain::{
     error::{TerrainError, require},
-    space::{Lattice, Raster, overlap, range_of, samples_of},
+    space::{Grid, Lattice, Raster, overlap, range_of, samples_of},
 };
 
 /// Its samples count from its own north-west corner.
@@ -42,6 +45,16 @@ impl MapWindow {
     #[inline]
     pub fn shape(&self, sample: IVec2) -> Shape {
         self.map.nearest(self.first.x + sample.x, self.first.y + sample.y)
+    }
+
+    pub fn map(&self) -> &Heightmap {
+        &self.map
+    }
+
+    /// The way from the samples of a grid that is stretched over it to those of the whole map.
+    pub fn map_from_grid(&self, grid: &Grid) -> DAffine2 {
+        let step = self.last.as_dvec2() / grid.bounds().max.as_dvec2();
+        DAffine2::from_mat2_translation(DMat2::from_diagonal(step), self.first.as_dvec2())
     }
 
     pub fn has_holes(&self) -> bool {

@@ -90,10 +90,9 @@ impl<T> Raster<T> {
     #[inline]
     pub fn update(&mut self, points: IRect, mut change: impl FnMut(IVec2, &mut T)) {
         for z in points.min.y..points.max.y + 1 {
-            let mut index = self.index_of(ivec2(points.min.x, z));
+            let first = self.index_of(ivec2(points.min.x, z));
             for x in points.min.x..points.max.x + 1 {
-                change(ivec2(x, z), &mut self.values[index]);
-                index += 1;
+                change(ivec2(x, z), &mut self.values[first + (x - points.min.x) as usize]);
             }
         }
     }

@@ -158,6 +158,42 @@ impl Rig {
             .collect()
     }
 
+    /// In the last frame, which the other readers here would follow with frames of their own.
+    pub fn motion_vector(&mut self, camera: Entity, pixel: UVec2) -> Vec2 {
+        let view = self.prepass_textures(camera).motion_vectors_view().unwrap().clone();
+        let device = self.world().resource::<RenderDevice>().wgpu_device().clone();
+        let source = format!(
+            "@group(0) @binding(0) var motion: texture_2d<f32>;
+            @group(0) @binding(1) var<storage, read_write> found: vec2f;
+            @compute @workgroup_size(1) fn main() {{ found = textureLoad(motion, vec2({}, {}), 0).xy; }}",
+            pixel.x, pixel.y
+        );
+        let module = device
+            .create_shader_module(ShaderModuleDescriptor { label: None, source: ShaderSource::Wgsl(source.into()) });
+        let pipeline = device.create_compute_pipeline(&RawComputePipelineDescriptor {
+            label: None,
+            layout: None,
+            module: &module,
+            entry_point: None,
+            compilation_options: default(),
+            cache: None,
+        });
+        let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC;
+        let found = device.create_buffer(&BufferDescriptor { label: None, size: 8, usage, mapped_at_creation: false });
+        let entries = BindGroupEntries::sequential((&view, found.as_entire_binding()));
+        let layout = pipeline.get_bind_group_layout(0);
+        let bind_group =
+            device.create_bind_group(&BindGroupDescriptor { label: None, layout: &layout, entries: &entries });
+        bytemuck::pod_read_unaligned(&self.read(8, |encoder, staging| {
+            let mut pass = encoder.begin_compute_pass(&default());
+            pass.set_pipeline(&pipeline);
+            pass.set_bind_group(0, &bind_group, &[]);
+            pass.dispatch_workgroups(1, 1, 1);
+            drop(pass);
+            encoder.copy_buffer_to_buffer(&found, 0, staging, 0, None);
+        }))
+    }
+
     pub fn deferred_normals(&mut self, camera: Entity, pixels: &[UVec2]) -> Vec<Vec3> {
         let view = self.prepass_textures(camera).deferred_view().unwrap().clone();
         let imports = "#import bevy_pbr::utils::octahedral_decode";

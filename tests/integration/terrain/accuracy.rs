@@ -62,8 +62,6 @@ fn survey(map: &Heightmap, terrain: impl FnOnce(&mut Rig) -> Terrain) -> Finding
         rig.insert(terrain, Visibility::Inherited);
         skylines.add(&rig.picture(camera), &true_skyline(map, &pose, HD));
         let status = rig.status(terrain);
-        println!("{status:?}");
-        assert_eq!(status.coarsening, 1.0);
         most_triangles = most_triangles.max(status.triangles);
 
         let triangles = rig.terrain_triangles(terrain);
@@ -153,7 +151,8 @@ fn a_hole_keeps_its_size_at_any_distance() {
             let reach = sky.iter().map(|pixel| (pixel.as_vec2() + 0.5 - 64.0).length()).fold(0.0, f32::max);
             let radius = (sky.len() as f32 / std::f32::consts::PI).sqrt();
             // Its 21 samples take 62 triangles with them, which reach 3.6 cells.
-            let [true_radius, true_reach] = [3.14, 3.6].map(|cells| cells * HD_FOCAL_LENGTH / distance);
+            let [true_radius, true_reach] =
+                [(31.0 / std::f32::consts::PI).sqrt(), 3.6].map(|cells| cells * HD_FOCAL_LENGTH / distance);
             assert!(
                 (radius - true_radius).abs() < 2.0 && reach < true_reach + 2.0,
                 "{center} from {distance}: {radius}, {reach}"

@@ -98,6 +98,12 @@ fn random_change(rig: &mut Rig, terrain: Entity, modifiers: &[Entity], undo: &mu
     }
 }
 
+#[track_caller]
+fn assert_same<T: PartialEq + std::fmt::Debug>(changed: &[T], afresh: &[T], seed: u64) {
+    let first_difference = changed.iter().zip(afresh).find(|(changed, afresh)| changed != afresh);
+    assert_eq!((changed.len(), first_difference), (afresh.len(), None), "seed {seed}");
+}
+
 #[test]
 fn after_any_changes_a_terrain_equals_one_built_afresh() {
     let mut rig = game();
@@ -119,13 +125,14 @@ fn after_any_changes_a_terrain_equals_one_built_afresh() {
         };
         let terrain = rig.spawn((Terrain::from_fn(hills).with_size(vec2(1500.0, 1111.0)), layers.clone()));
         let modifiers = spawn_modifiers(&mut rig, terrain);
-        rig.frames(1);
+        rig.settle();
         let mut undo = Vec::new();
         for step in 0..150 {
             random_change(&mut rig, terrain, &modifiers, &mut undo, &mut random);
-            // The camera wanders, so that tiles are made and dropped amid the changes.
+            // The camera wanders, so that tiles are made and dropped amid the changes. It stays near enough
+            // for the patches' origin not to jump, which would change how their vertices are rounded.
             if step % 10 == 0 {
-                rig.insert(camera, Transform::from_xyz(300.0 * signed(&mut random), 45.0, 300.0 * signed(&mut random)));
+                rig.insert(camera, Transform::from_xyz(200.0 * signed(&mut random), 45.0, 200.0 * signed(&mut random)));
             }
             rig.frames(random.u32(..3));
         }
@@ -152,7 +159,8 @@ fn after_any_changes_a_terrain_equals_one_built_afresh() {
         rig.set_state(TerrainState::Running);
         let afresh = outcome(&mut rig, terrain, eye);
 
-        assert!(changed.queries == afresh.queries && changed.triangles == afresh.triangles, "seed {seed}");
+        assert_same(&changed.queries, &afresh.queries, seed);
+        assert_same(&changed.triangles, &afresh.triangles, seed);
         assert!(afresh.picture.coverage() > 0.5 && changed.picture.difference(&afresh.picture).1 == 0.0, "seed {seed}");
         for ((changed, afresh), query) in
             changed.collider_heights.into_iter().zip(afresh.collider_heights).zip(afresh.queries)

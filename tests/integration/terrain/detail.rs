@@ -44,7 +44,7 @@ fn no_frame_has_a_crack_over_200_teleports_among_cliffs() {
         rig.insert(camera, Transform::from_xyz(ground.x, height, ground.y));
         rig.edit::<TerrainDetail>(terrain).spacing =
             if pose % 5 == 0 { TerrainSpacing::Integer } else { TerrainSpacing::Continuous };
-        rig.edit::<TerrainDetail>(terrain).error_pixels = (pose % 100 >= 40).then_some(1.0);
+        rig.edit::<TerrainDetail>(terrain).error_pixels = (pose % 100 >= 40).then_some(0.5);
         // Most poses are left while their tiles still bake.
         let mut frames = 0;
         rig.until(|rig| {
@@ -80,7 +80,7 @@ fn no_background_shows_in_any_frame_after_a_teleport() {
 /// The most that the surface moves between two frames, in pixels, while flying across splits.
 fn largest_jump(spacing: TerrainSpacing) -> f32 {
     let mut rig = Rig::new();
-    let terrain = rig.spawn((hilly(1024.0), TerrainDetail::default().with_spacing(spacing)));
+    let terrain = rig.spawn((hilly(1024.0), TerrainDetail::default().with_triangle_pixels(10.0).with_spacing(spacing)));
     let camera = rig.blind_camera(uvec2(320, 240), Transform::from_xyz(0.0, 14.0, 0.0));
     let focal_length = 120.0 / (std::f32::consts::FRAC_PI_8).tan();
     rig.settle();
@@ -116,7 +116,7 @@ fn largest_jump(spacing: TerrainSpacing) -> f32 {
 }
 
 #[test]
-fn the_surface_does_not_pop_across_splits_unless_spacing_is_integer() {
+fn even_triangles_do_not_pop_across_splits_unless_spacing_is_integer() {
     let (continuous, integer) = (largest_jump(TerrainSpacing::Continuous), largest_jump(TerrainSpacing::Integer));
     println!("largest jumps: {continuous} and {integer} pixels");
     assert!(continuous < 0.25 && integer > 0.25, "{continuous} and {integer}");

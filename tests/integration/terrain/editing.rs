@@ -10,6 +10,7 @@ use super::{hills, hilly};
 use crate::rig::{Rig, looking, mean_and_worst, pixels};
 
 const VERSION_1: &[u8] = include_bytes!("../../fixtures/version_1.edits");
+const VERSION_2: &[u8] = include_bytes!("../../fixtures/version_2.edits");
 
 fn strokes() -> Vec<Brush> {
     let ramp = Heightmap::new(uvec2(2, 2), vec![0.0, 4.0, 0.0, 4.0]).unwrap();
@@ -99,17 +100,21 @@ fn saved_edits_load_exactly_and_bad_files_change_nothing() {
     assert!(matches!(rig.editor(|editor| editor.save(terrain, file.join("inside a file"))), Err(EditError::File(..))));
     assert!(snapshot(&mut rig, terrain) == edited && std::fs::read(&file).unwrap() == bytes);
 
-    let other = rig.spawn(hilly(130.0));
+    let other = rig.spawn(hilly(130.0).with_cell_size(0.001));
     rig.frames(1);
     let refusal = rig.editor(|editor| editor.load(other, &file)).unwrap_err().to_string();
-    assert!(refusal.contains("128 x 128") && refusal.contains("130 x 130"), "{refusal}");
+    assert!(refusal.contains("128 x 128") && refusal.contains("130000 x 130000"), "{refusal}");
 }
 
 #[test]
-fn a_version_1_file_still_opens() {
-    let (mut rig, terrain) = server();
-    rig.editor(|editor| editor.load_bytes(terrain, VERSION_1)).unwrap();
-    assert_strokes_show(&mut rig);
+fn a_file_of_each_version_still_opens_on_a_terrain_of_any_size() {
+    for (file, side) in [(VERSION_1, 128.0), (VERSION_1, 300.0), (VERSION_2, 128.0)] {
+        let (mut rig, terrain) = server();
+        rig.insert(terrain, hilly(side));
+        rig.frames(1);
+        rig.editor(|editor| editor.load_bytes(terrain, file)).unwrap();
+        assert_strokes_show(&mut rig);
+    }
 }
 
 /// Saved edits are relative to the source, so the landscape is part of what must never change.

@@ -2,7 +2,10 @@
 
 use std::io::{Cursor, Write};
 
-use bevy::prelude::*;
+use bevy::{
+    asset::processor::{AssetProcessor, FileTransactionLogFactory},
+    prelude::*,
+};
 use bevy_relief::{
     prelude::*,
     terrain::{ByteOrder, HeightmapSettings, RgbEncoding, TerrainFocus, Voids},
@@ -48,12 +51,26 @@ where
     file.into_inner()
 }
 
-fn exr(samples: exr::image::FlatSamples) -> Vec<u8> {
+fn exr(names: &[&str], samples: exr::image::FlatSamples) -> Vec<u8> {
     use exr::prelude::*;
     let mut file = Cursor::new(Vec::new());
-    let channels = AnyChannels::sort([AnyChannel::new("Y", samples)].into_iter().collect());
+    let channels = AnyChannels::sort(names.iter().map(|&name| AnyChannel::new(name, samples.clone())).collect());
     Image::from_channels((SIZE.x as usize, SIZE.y as usize), channels).write().to_buffered(&mut file).unwrap();
     file.into_inner()
+}
+
+fn zipped(name: &str, bytes: &[u8]) -> Vec<u8> {
+    let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    archive.start_file(name, zip::write::SimpleFileOptions::default().compression_level(Some(1))).unwrap();
+    archive.write_all(bytes).unwrap();
+    archive.finish().unwrap().into_inner()
+}
+
+/// As Windows saves it where the decimal mark is a comma.
+fn ascii_grid() -> Vec<u8> {
+    let header = "\u{feff}NCOLS 41\r\nNROWS  23\r\nXLLCENTER 0\r\nYLLCENTER 0\r\nCELLSIZE\t2,5\r\n";
+    let heights = pixels(SIZE).map(|at| format!("{}{}", surface(at), if at.x == SIZE.x - 1 { "\r\n" } else { " " }));
+    (header.to_owned() + &heights.collect::<String>().replace('.', ",")).into()
 }
 
 fn settings(change: impl FnOnce(&mut HeightmapSettings)) -> HeightmapSettings {
@@ -80,6 +97,9 @@ pub fn every_format() -> Vec<(&'static str, Vec<u8>, HeightmapSettings, f32)> {
     };
     let encoded = |encoding| settings(|settings| settings.encoding = Some(encoding));
     let hgt: Vec<_> = pixels(UVec2::splat(1201)).flat_map(|at| (surface(at).round() as i16).to_be_bytes()).collect();
+    let mut webp = Vec::new();
+    let mapbox = image::load_from_memory(&packed(|height| (height + 10000.0) * 10.0)).unwrap().into_rgb8();
+    image_webp::WebPEncoder::new(&mut webp).encode(&mapbox, SIZE.x, SIZE.y, image_webp::ColorType::Rgb8).unwrap();
     vec![
         ("grey16.png", png(ImageBuffer::from_fn(SIZE.x, SIZE.y, |x, y| Luma([sixteen(uvec2(x, y))]))), ranged(), 0.01),
         ("grey8.PNG", png(ImageBuffer::from_fn(SIZE.x, SIZE.y, |x, y| Luma([eight(uvec2(x, y))]))), ranged(), 2.0),
@@ -92,14 +112,20 @@ pub fn every_format() -> Vec<(&'static str, Vec<u8>, HeightmapSettings, f32)> {
         ("signed.tif", geotiff::<colortype::GrayI16>("-32768", |at| surface(at).round() as i16), default(), 0.5),
         ("unsigned.TIFF", geotiff::<colortype::Gray16>("65535", |at| surface(at).round() as u16), default(), 0.5),
         ("float.tif", geotiff::<colortype::Gray32Float>("nan", surface), default(), 0.0),
-        ("float.exr", exr(exr::image::FlatSamples::F32(pixels(SIZE).map(surface).collect())), default(), 0.0),
+        ("float.exr", exr(&["Y"], exr::image::FlatSamples::F32(pixels(SIZE).map(surface).collect())), default(), 0.0),
         (
             "half.EXR",
-            exr(exr::image::FlatSamples::F16(pixels(SIZE).map(surface).map(half::f16::from_f32).collect())),
+            exr(
+                &["Image.R", "Image.G", "Image.B"],
+                exr::image::FlatSamples::F16(pixels(SIZE).map(surface).map(half::f16::from_f32).collect()),
+            ),
             default(),
             0.25,
         ),
         ("s33e151.HGT.gz", gzip(&hgt), default(), 0.5),
+        ("N44W072.SRTMGL3.hgt.zip", zipped("N44W072.hgt", &hgt), default(), 0.5),
+        ("grid.asc", ascii_grid(), default(), 0.0),
+        ("tile.webp", webp, encoded(RgbEncoding::Mapbox), 0.051),
         ("N44W072.Hgt", hgt, default(), 0.5),
     ]
 }
@@ -133,6 +159,61 @@ fn one_surface_loads_the_same_from_every_format() {
     let untyped = rig.world().resource::<AssetServer>().load_builder().load_untyped(folder.path().join("equal.png"));
     rig.until(|rig| rig.world().resource::<Assets<bevy::asset::LoadedUntypedAsset>>().contains(&untyped));
     assert_eq!(rig.asset(&untyped).handle.type_id(), std::any::TypeId::of::<Image>());
+}
+
+#[test]
+fn every_format_loads_through_the_asset_processor() {
+    let _turn = rig::with_others();
+    let folder = tempfile::tempdir().unwrap();
+    let [source, processed] = ["assets", "processed"].map(|name| folder.path().join(name));
+    std::fs::create_dir(&source).unwrap();
+    let mut files = every_format();
+    files.retain(|(name, ..)| {
+        ["grey16.png", "mapbox.png", "square.r32", "float.tif", "half.EXR", "grid.asc"].contains(name)
+            || name.ends_with("zip")
+    });
+    files.iter().for_each(|(name, bytes, ..)| std::fs::write(source.join(name), bytes).unwrap());
+    // The manual's own example.
+    let meta = include_str!("../../../docs/formats.md").split("```ron").nth(1).unwrap().split("```").next().unwrap();
+    std::fs::write(source.join("mapbox.png.meta"), meta).unwrap();
+
+    let assets = AssetPlugin {
+        mode: AssetMode::Processed,
+        file_path: source.to_str().unwrap().into(),
+        processed_file_path: processed.to_str().unwrap().into(),
+        use_asset_processor_override: Some(true),
+        watch_for_changes_override: Some(false),
+        ..default()
+    };
+    let mut app = App::new();
+    app.add_plugins((Rig::bevy(default()).set(assets), TerrainPlugin::default()));
+    app.world()
+        .resource::<AssetProcessor>()
+        .data()
+        .set_log_factory(Box::new(FileTransactionLogFactory { file_path: folder.path().join("log") }))
+        .unwrap();
+    let mut rig = Rig::start(app);
+    for (name, _, _, precision) in files {
+        let map = rig.load::<Heightmap>(name);
+        let terrain = rig.spawn(Terrain::from_heightmap(map.clone()));
+        rig.until(|rig| rig.status(terrain).is_loaded() || rig.status(terrain).error().is_some());
+        assert_eq!(rig.status(terrain).error(), None, "{name}");
+        // With no settings, a grey picture rises to an eighth of its side.
+        let scale = if name == "grey16.png" { 5.0 / TOP } else { 1.0 };
+        assert!(
+            (rig.asset(&map).height(uvec2(7, 9)).unwrap() - scale * surface(uvec2(7, 9))).abs() <= precision,
+            "{name}"
+        );
+        rig.world().despawn(terrain);
+    }
+}
+
+#[test]
+fn an_exr_that_dips_just_below_zero_keeps_its_relief() {
+    let ranged = settings(|settings| settings.height_range = Some([0.0, 100.0]));
+    let values = pixels(SIZE).map(|at| if at == UVec2::ZERO { -1e-4 } else { 0.5 }).collect();
+    let map = Heightmap::from_bytes("dip.exr", &exr(&["Y"], exr::image::FlatSamples::F32(values)), &ranged).unwrap();
+    assert_eq!(map.height(UVec2::ONE), Some(50.0));
 }
 
 #[test]

@@ -106,3 +106,31 @@ fn normal_maps_tilt_the_right_way_on_flats_and_cliffs() {
         assert!(degrees(shown, expected) < 2.0, "layer {index}: {shown} against {expected}");
     }
 }
+
+#[test]
+fn a_layers_map_covers_the_length_asked_for_and_follows_an_image_that_keeps_changing() {
+    let mut rig = Rig::new();
+    let halves =
+        |left: [u8; 4]| {
+            image_from(UVec2::splat(512), TextureFormat::Rgba8UnormSrgb, move |at| {
+                if at.x < 256 { left } else { [0, 0, 255, 255] }
+            })
+        };
+    let map = rig.add(halves([255, 0, 0, 255]));
+    let terrain = rig.spawn(Terrain::from_fn(|_, _| 0.0));
+    let camera = rig.flat_camera(SIZE, 8192.0, looking(Vec3::Y * 100.0, Vec3::ZERO));
+    rig.insert(camera, classic::ambient(1.0));
+    for tile_size in [3000.0, 8192.0] {
+        let layer = TerrainLayer::default().with_color_map(map.clone()).with_tile_size(tile_size);
+        rig.insert(terrain, TerrainLayers::new([layer]).with_variation(0.0));
+        let picture = rig.picture(camera);
+        for x in 0..SIZE.x {
+            let (color, place) = (picture.color(uvec2(x, 64)), (64.0 * (x as f32 + 0.5) / tile_size).fract());
+            assert!((place % 0.5 - 0.25).abs() > 0.2 || (color.x > color.z) == (place < 0.5), "{tile_size} at {x}");
+        }
+    }
+    rig.until(|rig| {
+        *rig.asset(&map) = halves([0, 255, 0, 255]);
+        rig.glimpse(camera).color(uvec2(30, 64)).y > 100.0
+    });
+}

@@ -3,6 +3,8 @@ mod changes;
 mod detail;
 mod editing;
 pub mod files;
+mod gdal;
+mod keeping;
 mod layers;
 mod modifiers;
 mod physics;

@@ -188,6 +188,7 @@ fn one_message_tells_of_every_cause_with_its_ground_and_channels() {
     rig.edit::<Transform>(terrain).rotate_y(0.3);
     assert_eq!(changes(&mut rig), []);
     rig.insert(terrain, Transform::default());
+    assert_eq!(changes(&mut rig), []);
 
     for x in [-400.0, 400.0] {
         rig.editor(|editor| editor.apply(terrain, &Brush::lower(vec3(x, 0.0, 0.0), 4.0, 1.0))).unwrap();

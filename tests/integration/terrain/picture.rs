@@ -207,3 +207,25 @@ fn a_mirrored_terrain_is_the_mirror_image() {
         assert!(plain.coverage() > 0.5 && mean_and_worst(differences).0 < 0.5);
     }
 }
+
+#[test]
+fn motion_vectors_are_a_static_meshs_at_a_jump_of_the_anchor_and_a_shift_of_origin() {
+    let mut rig = Rig::new();
+    let terrain = rig.spawn(Terrain::from_fn(|_, _| 0.0).endless(600.0));
+    let camera = rig.flat_camera(uvec2(16, 16), 160.0, looking(50.0 * Vec3::Y, Vec3::ZERO));
+    rig.insert(camera, (DepthPrepass, MotionVectorPrepass));
+    rig.settle();
+    let mut anchors = Vec::new();
+    for step in 1..=40 {
+        let shift = if step % 13 == 0 { 300.0 } else { 0.0 };
+        rig.edit::<Terrain>(terrain).origin.x += f64::from(shift);
+        rig.edit::<Transform>(camera).translation.x += 40.0 - shift;
+        rig.frames(1);
+        let patch = rig.patches(terrain)[0];
+        anchors.push(rig.get::<Transform>(patch).translation.x + rig.get::<Terrain>(terrain).origin.x as f32);
+        let motion = rig.motion_vector(camera, uvec2(8, 8));
+        assert!(motion.abs_diff_eq(vec2(-0.25, 0.0), 1e-3), "step {step}: {motion}");
+    }
+    anchors.dedup();
+    assert!(anchors.len() >= 3);
+}

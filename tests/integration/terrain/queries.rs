@@ -182,7 +182,7 @@ fn assert_rays_agree(rig: &mut Rig, height: impl Fn(UVec2) -> f32) {
     let triangles: Vec<_> = pixels(UVec2::splat(48)).flat_map(cell).map(|triangle| triangle.map(corner)).collect();
 
     let (mut random, mut hits) = (fastrand::Rng::with_seed(9), 0);
-    for index in 0..1500 {
+    for index in 0..2000 {
         let mut vector = || vec3(signed(&mut random), signed(&mut random), signed(&mut random));
         let origin = transform.translation + vector() * vec3(45.0, 9.0, 45.0);
         let direction =

@@ -1,26 +1,42 @@
 //! The [`Heightmap`] asset and its file formats.
 
+mod asc;
 mod exr;
+mod format;
+mod geo;
 mod loader;
+mod pixels;
 pub(crate) mod png;
+mod processed;
 mod raw;
 mod settings;
 mod tiff;
 mod voids;
+mod webp;
 
 pub(crate) use loader::HeightmapLoader;
+pub(crate) use processed::ProcessedHeightmaps;
 pub use settings::{ByteOrder, HeightmapSettings, RgbEncoding, Voids};
 
-use std::{fs, ops::RangeInclusive, path::Path, sync::Arc};
+use std::{
+    fs,
+    io::{BufReader, Cursor},
+    ops::RangeInclusive,
+    path::Path,
+    sync::Arc,
+};
 
-use bevy::{math::DVec2, prelude::*};
+use bevy::{
+    math::{DAffine2, DMat2},
+    prelude::*,
+};
 
 use super::Shape;
 use crate::terrain::space::{is_height, range_of};
 
 /// A grid of heights, whose first row is north and first column west.
 ///
-/// `assets.load` reads PNG, `.hgt`, `.hgt.gz`, `.r16`, `.raw`, `.r32`, GeoTIFF and EXR; see
+/// `assets.load` reads PNG, WebP, `.hgt`, `.r16`, `.raw`, `.r32`, GeoTIFF, `.asc` and EXR; see
 /// [`HeightmapSettings`]. Clones share their samples.
 #[derive(Asset, TypePath, Clone)]
 pub struct Heightmap {
@@ -28,6 +44,20 @@ pub struct Heightmap {
     cell_size: Vec2,
     range: Vec2,
     samples: Arc<Samples>,
+    stored: Stored,
+}
+
+/// How a map's samples lay in its file, which is how version 1 of the edits file counts them.
+#[derive(Clone, Copy)]
+pub(crate) struct Stored {
+    pub size: UVec2,
+    pub sample_from_stored: DAffine2,
+}
+
+impl Stored {
+    fn upright(size: UVec2) -> Self {
+        Self { size, sample_from_stored: DAffine2::IDENTITY }
+    }
 }
 
 struct Samples {
@@ -57,14 +87,17 @@ impl Heightmap {
 
     /// Reads a file from any path, blocking until that is done.
     pub fn open(path: impl AsRef<Path>, settings: &HeightmapSettings) -> Result<Self, HeightmapError> {
-        let (path, name) = (path.as_ref(), path.as_ref().file_name().unwrap_or_default().to_string_lossy());
-        loader::check_length(&name, fs::metadata(path).map_err(refuse)?.len(), settings)?;
-        Self::from_bytes(&name, &fs::read(path).map_err(refuse)?, settings)
+        let path = path.as_ref();
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let mut file = BufReader::new(fs::File::open(path).map_err(refuse)?);
+        let sidecar =
+            format::Format::of(&name)?.sidecar(&name).and_then(|beside| fs::read(path.with_file_name(beside)).ok());
+        format::decode(&name, &mut file, sidecar.as_deref(), settings)
     }
 
     /// Reads a file's contents. Its `name` gives the format, and an `.hgt` file's latitude.
     pub fn from_bytes(name: &str, bytes: &[u8], settings: &HeightmapSettings) -> Result<Self, HeightmapError> {
-        loader::decode(name, bytes, settings)
+        format::decode(name, &mut Cursor::new(bytes), None, settings)
     }
 
     fn with_voids(size: UVec2, mut heights: Vec<f32>, voids: Voids) -> Result<Self, HeightmapError> {
@@ -81,7 +114,13 @@ impl Heightmap {
             voids::fill(size, &mut heights)?;
         }
         let range = range_of(heights.iter().copied());
-        Ok(Self { size, cell_size: Vec2::ONE, range, samples: Arc::new(Samples { heights, holes }) })
+        Ok(Self {
+            size,
+            cell_size: Vec2::ONE,
+            range,
+            samples: Arc::new(Samples { heights, holes }),
+            stored: Stored::upright(size),
+        })
     }
 
     /// Sets the distance between samples along x and z.
@@ -114,6 +153,10 @@ impl Heightmap {
     /// Whether a sample was a void that [`Voids::Holes`] left open.
     pub fn is_hole(&self, sample: UVec2) -> bool {
         self.index(sample).and_then(|index| self.samples.holes.get(index)) == Some(&true)
+    }
+
+    pub(crate) fn stored(&self) -> Stored {
+        self.stored
     }
 
     pub(super) fn has_holes(&self) -> bool {
@@ -175,7 +218,8 @@ struct Decoded {
     /// NaN for a void.
     values: Vec<f32>,
     meaning: Meaning,
-    cell_size: Option<Vec2>,
+    /// Metres east and south for each column, and for each row.
+    steps: Option<DMat2>,
 }
 
 #[derive(Clone, Copy)]
@@ -184,10 +228,4 @@ enum Meaning {
     Heights,
     /// The values run from 0 to 1, over this range of heights if the file gives one.
     Fractions(Option<[f32; 2]>),
-}
-
-/// Metres for each degree east and north, on the WGS 84 ellipsoid.
-fn metres_per_degree(latitude: f64) -> DVec2 {
-    let cos = |times: f64| (times * latitude.to_radians()).cos();
-    DVec2::new(111_412.84 * cos(1.0) - 93.5 * cos(3.0), 111_132.92 - 559.82 * cos(2.0))
 }

@@ -30,7 +30,7 @@ pub struct HeightmapSettings {
     pub raw_size: Option<[u32; 2]>,
     /// The byte order of `.r16`, `.raw` and `.r32` files.
     pub byte_order: ByteOrder,
-    /// How a colour PNG holds its heights.
+    /// How a colour PNG, WebP or TIFF holds its heights.
     pub encoding: Option<RgbEncoding>,
     /// What becomes of samples with no data.
     pub voids: Voids,
