@@ -45,14 +45,25 @@ pub(super) fn convert_materials(
     mut materials: ResMut<Assets<NormalMapped>>,
     // Meshes that shared a material go on sharing one, so that they are still drawn together.
     mut made: Local<HashMap<AssetId<StandardMaterial>, AssetId<NormalMapped>>>,
+    // The materials that are not worn yet, and that nothing else keeps.
+    mut preparing: Local<Vec<Handle<NormalMapped>>>,
 ) {
     made.retain(|_, material| materials.contains(*material));
+    let _kept_meanwhile = std::mem::take(&mut *preparing);
     for entity in roots.iter().flat_map(|root| children.iter_descendants(root).chain([root])) {
         let Ok(worn) = wearers.get(entity) else { continue };
         let Some(standard) = standards.get(worn) else { continue };
         let shared = made.get(&worn.id()).and_then(|&material| materials.get_strong_handle(material));
         let material = shared.unwrap_or_else(|| materials.add(standard));
         made.insert(worn.id(), material.id());
-        commands.entity(entity).try_remove::<MeshMaterial3d<StandardMaterial>>().try_insert(MeshMaterial3d(material));
+        // The old look stays until the maps of the new one are ready.
+        if materials.get(&material).is_some_and(NormalMapped::is_ready) {
+            commands
+                .entity(entity)
+                .try_remove::<MeshMaterial3d<StandardMaterial>>()
+                .try_insert(MeshMaterial3d(material));
+        } else {
+            preparing.push(material);
+        }
     }
 }

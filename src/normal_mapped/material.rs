@@ -106,8 +106,7 @@ pub struct NormalMapped {
 
     /// What the colour's alpha does.
     pub alpha_mode: AlphaMode,
-    /// Whether back faces are drawn. They also are once an entity with a mirroring scale has
-    /// worn the material, since Bevy would cull its front faces instead.
+    /// Whether back faces are drawn. An entity with a mirroring scale shows its outside either way.
     pub double_sided: bool,
     /// Shows a value of the shader in place of the lit colour.
     pub debug_view: NormalMappedDebugView,

@@ -74,6 +74,11 @@ fn fragment(in: VertexOutput, @builtin(front_facing) is_front: bool)
 #endif
 {
     shading::discard_out_of_range(in);
+#ifdef CULL_BY_PIXEL
+    if is_front == shading::is_mirrored(in.instance_index) {
+        discard;
+    }
+#endif
 #ifdef LIT_PASS
     return shade(in, read_surface(in, is_front));
 #else

@@ -90,6 +90,7 @@ pub struct Variant {
     blinn_phong: bool,
     specular_antialiasing: bool,
     double_sided: bool,
+    culls_by_pixel: bool,
     view: View,
 }
 
@@ -113,7 +114,8 @@ impl From<&NormalMapped> for Variant {
             transformed: material.uv_transform != default(),
             blinn_phong: material.lighting == Lighting::BlinnPhong,
             specular_antialiasing: material.specular_antialiasing,
-            double_sided: material.double_sided || material.bound.mirrored_users,
+            double_sided: material.double_sided,
+            culls_by_pixel: material.culls_by_pixel(),
             view: material.debug_view,
         }
     }
@@ -121,7 +123,7 @@ impl From<&NormalMapped> for Variant {
 
 impl Variant {
     fn specialize(self, descriptor: &mut RenderPipelineDescriptor, layout: &MeshVertexBufferLayoutRef) {
-        if self.double_sided {
+        if self.double_sided || self.culls_by_pixel {
             descriptor.primitive.cull_mode = None;
         }
         shading::define(descriptor, self.flags(layout.0.contains(Mesh::ATTRIBUTE_UV_0)));
@@ -152,12 +154,20 @@ impl Variant {
             ("BLINN_PHONG", self.blinn_phong),
             ("SPECULAR_ANTIALIASING", self.specular_antialiasing),
             ("DOUBLE_SIDED", self.double_sided),
+            ("CULL_BY_PIXEL", self.culls_by_pixel),
             ("DEBUG_VIEW", self.view != View::Off),
             ("VIEW_TANGENTS", self.view == View::Tangents),
             ("VIEW_BITANGENTS", self.view == View::Bitangents),
             ("VIEW_UVS", self.view == View::Uvs),
         ]
         .into_iter()
+    }
+}
+
+impl NormalMapped {
+    /// A mirrored entity's triangles wind the other way, and a pipeline can cull only one winding.
+    fn culls_by_pixel(&self) -> bool {
+        self.bound.mirrored_users && !self.double_sided
     }
 }
 
@@ -169,7 +179,12 @@ impl Material for NormalMapped {
     );
 
     fn alpha_mode(&self) -> AlphaMode {
-        self.alpha_mode
+        // Bevy runs no fragment shader in the depth and shadow passes of an opaque material.
+        if self.alpha_mode == AlphaMode::Opaque && self.culls_by_pixel() {
+            AlphaMode::Mask(0.0)
+        } else {
+            self.alpha_mode
+        }
     }
 
     fn opaque_render_method(&self) -> OpaqueRendererMethod {

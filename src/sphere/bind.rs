@@ -1,9 +1,9 @@
-//! Spins each sphere, and swaps its maps for prepared copies.
+//! Spins each sphere, and has it drawn with prepared copies of its maps.
 //!
 //! The copies cannot be bound beside the base's own: its six textures are all that WebGPU leaves
-//! to a material.
+//! to a material. So they take their place, in the render world's copy of the material alone.
 
-use bevy::prelude::*;
+use bevy::{prelude::*, render::erased_render_asset::ExtractedAssets};
 
 use super::{SphereMaterial, SphereState};
 use crate::{
@@ -14,47 +14,55 @@ use crate::{
 
 const KINDS: [MapKind; 5] = [MapKind::Color, MapKind::Color, MapKind::Data, MapKind::Data, MapKind::Normals];
 
+type Handles = [Option<Handle<Image>>; KINDS.len()];
+
 #[derive(Clone, Debug, Default)]
-pub(super) struct Swaps {
-    /// For each of [`KINDS`]: the game's image, and what the base holds in its place.
-    maps: [(Option<Handle<Image>>, Option<Handle<Image>>); KINDS.len()],
+pub(super) struct PreparedMaps {
+    /// The base's maps when they were last looked at.
+    originals: Handles,
+    /// What is drawn in their place. Nothing until the first are ready.
+    copies: Option<Handles>,
     ready: bool,
 }
 
-impl Swaps {
+impl PreparedMaps {
     pub fn is_ready(&self) -> bool {
         self.ready
     }
 
     pub fn originals(&self) -> [Option<&Handle<Image>>; KINDS.len()] {
-        self.maps.each_ref().map(|(original, _)| original.as_ref())
+        self.originals.each_ref().map(Option::as_ref)
     }
 }
 
-/// Returns whether the base has changed.
-fn swap_maps(SphereMaterial { base, extension }: &mut SphereMaterial, maps: &mut Maps) -> bool {
-    let fields = [
+/// In the order of [`KINDS`].
+fn maps_of(base: &mut StandardMaterial) -> [&mut Option<Handle<Image>>; KINDS.len()] {
+    [
         &mut base.base_color_texture,
         &mut base.emissive_texture,
         &mut base.metallic_roughness_texture,
         &mut base.occlusion_texture,
         &mut base.normal_map_texture,
-    ];
-    let mut changed = false;
-    for ((field, (original, stand_in)), kind) in fields.into_iter().zip(&mut extension.swaps.maps).zip(KINDS) {
-        if field != stand_in {
-            original.clone_from(field);
-        }
-        *stand_in = original.as_ref().and_then(|original| match maps.get(original, kind) {
-            Map::Pending => Some(NOT_YET),
-            Map::Unusable => None,
-            Map::Ready { image, .. } => Some(image),
-        });
-        changed |= field != stand_in;
-        field.clone_from(stand_in);
+    ]
+}
+
+/// Returns whether the copies have changed. The old ones stay until all the new ones are ready.
+fn prepare_maps(SphereMaterial { base, extension }: &mut SphereMaterial, maps: &mut Maps) -> bool {
+    let prepared = &mut extension.maps;
+    prepared.originals = maps_of(base).map(|map| map.clone());
+    let found: [_; KINDS.len()] =
+        std::array::from_fn(|index| Some(maps.get(prepared.originals[index].as_ref()?, KINDS[index])));
+    prepared.ready = !found.contains(&Some(Map::Pending));
+    let copies = found.map(|map| if let Some(Map::Ready { image, .. }) = map { Some(image) } else { None });
+    prepared.ready && prepared.copies.replace(copies.clone()) != Some(copies)
+}
+
+/// In the render world, before the materials are prepared.
+pub(super) fn swap_in_copies(mut extracted: ResMut<ExtractedAssets<MeshMaterial3d<SphereMaterial>>>) {
+    for (_, SphereMaterial { base, extension }) in &mut extracted.extracted {
+        let copies = extension.maps.copies.clone().unwrap_or([Some(NOT_YET), None, None, None, None]);
+        maps_of(base).into_iter().zip(copies).for_each(|(map, copy)| *map = copy);
     }
-    extension.swaps.ready = extension.swaps.maps.iter().all(|(_, stand_in)| *stand_in != Some(NOT_YET));
-    changed
 }
 
 pub(super) fn update_spheres(
@@ -67,7 +75,7 @@ pub(super) fn update_spheres(
     let seconds = if *state.get() == SphereState::Running { time.delta_secs() } else { 0.0 };
     for id in materials.ids().collect::<Vec<_>>() {
         let Some(material) = materials.get_mut_untracked(id) else { continue };
-        let swapped = swap_maps(material, &mut maps);
+        let swapped = prepare_maps(material, &mut maps);
         let mapping = &mut material.extension;
         let drift = within(mapping.spin, -1e3..=1e3) * seconds;
         if drift != 0.0 {

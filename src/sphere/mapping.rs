@@ -8,7 +8,7 @@ use bevy::{
     shader::ShaderDefVal,
 };
 
-use super::bind::Swaps;
+use super::bind::PreparedMaps;
 use crate::{
     settings::{builders, within},
     tangent::{Green, shading},
@@ -17,8 +17,8 @@ use crate::{
 /// A `StandardMaterial` whose colour, emissive, metallic-roughness, occlusion and normal maps are
 /// laid on by longitude and latitude, with Y up and the middle of the image toward +Z.
 ///
-/// Load the maps with a plain `assets.load`. The plugin swaps their handles in `base` for those of
-/// copies that are linear, repeating and mipmapped. The base's depth map is not used.
+/// Load the maps with a plain `assets.load`. The sphere is drawn with copies that are linear,
+/// repeating and mipmapped, and `base` keeps your handles. The base's depth map is not used.
 pub type SphereMaterial = ExtendedMaterial<StandardMaterial, SphereMapping>;
 
 /// The extension of a [`SphereMaterial`].
@@ -45,7 +45,7 @@ pub struct SphereMapping {
     /// Shows a value of the shader in place of the lit colour, in the forward pass.
     pub debug_view: SphereDebugView,
     #[reflect(ignore, clone)]
-    pub(super) swaps: Swaps,
+    pub(super) maps: PreparedMaps,
     #[reflect(ignore, clone)]
     pub(super) off: bool,
 }
@@ -73,7 +73,7 @@ impl Default for SphereMapping {
             strength: 1.0,
             green: default(),
             debug_view: default(),
-            swaps: default(),
+            maps: default(),
             off: false,
         }
     }
@@ -82,13 +82,13 @@ impl Default for SphereMapping {
 impl SphereMapping {
     /// Whether each map of the base has been prepared, or found unusable.
     pub fn is_ready(&self) -> bool {
-        self.swaps.is_ready()
+        self.maps.is_ready()
     }
 
-    /// The game's own colour, emissive, metallic-roughness, occlusion and normal maps, whose
-    /// copies the base now holds.
+    /// The base's colour, emissive, metallic-roughness, occlusion and normal maps, as the plugin last
+    /// saw them.
     pub fn original_maps(&self) -> [Option<&Handle<Image>>; 5] {
-        self.swaps.originals()
+        self.maps.originals()
     }
 
     builders! {
@@ -107,7 +107,8 @@ struct GpuMapping {
     repeat: Vec2,
     turn: f32,
     strength: f32,
-    green: f32,
+    /// In a vector, since WebGL2 needs a uniform of a multiple of 16 bytes.
+    green: Vec4,
 }
 
 impl From<&SphereMapping> for GpuMapping {
@@ -117,7 +118,7 @@ impl From<&SphereMapping> for GpuMapping {
             repeat: mapping.repeat.map(finite),
             turn: finite(mapping.turn),
             strength: finite(mapping.strength),
-            green: mapping.green.sign(),
+            green: Vec4::splat(mapping.green.sign()),
         }
     }
 }

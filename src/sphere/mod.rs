@@ -28,7 +28,11 @@ mod mapping;
 
 pub use mapping::{SphereDebugView, SphereMapping, SphereMaterial};
 
-use bevy::{asset::embedded_asset, prelude::*};
+use bevy::{
+    asset::embedded_asset,
+    prelude::*,
+    render::{Render, RenderApp, RenderSystems, erased_render_asset::prepare_erased_assets},
+};
 
 use crate::{
     gpu::{add_once, has_renderer},
@@ -68,6 +72,9 @@ impl Plugin for SpherePlugin {
             app.add_plugins(MaterialPlugin::<SphereMaterial>::default())
                 .configure_sets(PostUpdate, SphereSystems.in_set(BindMaps))
                 .add_systems(PostUpdate, bind::update_spheres.in_set(SphereSystems).ambiguous_with(BindMaps));
+            let prepare = prepare_erased_assets::<MeshMaterial3d<SphereMaterial>>;
+            let swap = bind::swap_in_copies.in_set(RenderSystems::PrepareAssets).before(prepare);
+            app.sub_app_mut(RenderApp).add_systems(Render, swap);
         } else {
             app.init_asset::<SphereMaterial>();
         }

@@ -78,7 +78,7 @@ fn discard_transparent(material_flags: u32, alpha: f32, alpha_cutoff: f32) {
 #ifdef MAY_DISCARD
     let mode = material_flags & pbr_types::STANDARD_MATERIAL_FLAGS_ALPHA_MODE_RESERVED_BITS;
     // Blended surfaces cast shadows wherever Bevy's own do.
-    if alpha < select(0.05, alpha_cutoff, mode == pbr_types::STANDARD_MATERIAL_FLAGS_ALPHA_MODE_MASK) {
+    if mode != pbr_types::STANDARD_MATERIAL_FLAGS_ALPHA_MODE_OPAQUE && alpha < select(0.05, alpha_cutoff, mode == pbr_types::STANDARD_MATERIAL_FLAGS_ALPHA_MODE_MASK) {
         discard;
     }
 #endif

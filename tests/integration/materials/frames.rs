@@ -129,7 +129,7 @@ fn the_frame_follows_transforms_back_faces_skins_and_morphs() {
         easel.shape(quad.clone(), Transform::from_scale(vec3(-2.0, 1.0, 1.0)));
         expect(&mut easel, &material, [-x, y, z]);
         easel.shape(quad.clone(), Transform::from_scale(vec3(1.0, 1.0, -1.0)));
-        expect(&mut easel, &material, [-x, -y, z]);
+        expect(&mut easel, &material.clone().with_double_sided(true), [-x, -y, z]);
         easel.shape(quad.clone(), Transform::from_rotation(Quat::from_rotation_y(std::f32::consts::PI)));
         expect(&mut easel, &material.clone().with_double_sided(true), [x, -y, z]);
 

@@ -171,3 +171,44 @@ fn a_real_directx_map_agrees_with_its_own_heights() {
     println!("correlations of x and y: {directx} as DirectX, {opengl} as OpenGL");
     assert!(directx.min_element() > 0.7 && opengl.y < -0.7);
 }
+
+#[test]
+fn a_visible_mesh_never_vanishes_while_it_is_converted() {
+    let mut easel = Easel::new();
+    let map = easel.rig.add(image_from(UVec2::splat(1024), TextureFormat::Rgba8UnormSrgb, |_| [255; 4]));
+    // Compiling a pipeline is Bevy's own wait, so that is done first.
+    let standard = StandardMaterial { base_color_texture: Some(map), unlit: true, ..default() };
+    let other = easel.rig.add(solid([255; 3]));
+    easel.paint(NormalMapped::from(&standard).with_color_map(other));
+    easel.rig.world().despawn(easel.mesh);
+    let mesh = easel.rig.mesh(Rectangle::default(), standard, default());
+    easel.rig.settle();
+    easel.rig.insert(mesh, bevy_relief::normal_mapped::ConvertToNormalMapped::default());
+    let mut frames_converted = 0;
+    easel.rig.until(|rig| {
+        assert_eq!(rig.glimpse(easel.camera).coverage(), 1.0);
+        frames_converted += u32::from(rig.world().get::<MeshMaterial3d<NormalMapped>>(mesh).is_some());
+        frames_converted == 3
+    });
+}
+
+#[test]
+fn a_mirrored_entity_shows_no_back_faces_on_itself_or_on_others() {
+    let mut easel = Easel::new();
+    let material = easel.rig.add::<NormalMapped>(NormalMapped::default());
+    easel.rig.insert(easel.mesh, MeshMaterial3d(material.clone()));
+    let far_away =
+        (easel.rig.get::<Mesh3d>(easel.mesh).clone(), Transform::from_xyz(9.0, 0.0, 0.0).with_scale(Vec3::NEG_ONE));
+    easel.rig.spawn((far_away, MeshMaterial3d(material)));
+    // A face that is culled must not hide this in the depth prepass either.
+    let behind = StandardMaterial { unlit: true, ..Color::srgb(1.0, 0.0, 0.0).into() };
+    easel.rig.mesh(Rectangle::default(), behind, Transform::from_xyz(0.0, 0.0, -1.0));
+    easel.rig.insert(easel.camera, bevy::core_pipeline::prepass::DepthPrepass);
+    for (scale, faces_camera) in
+        [(Vec3::ONE, true), (vec3(-1.0, 1.0, 1.0), true), (vec3(-1.0, 1.0, -1.0), false), (vec3(1.0, 1.0, -1.0), false)]
+    {
+        easel.rig.insert(easel.mesh, Transform::from_scale(scale));
+        let color = easel.rig.picture(easel.camera).color(SIZE / 2);
+        assert!(if faces_camera { color.y > 0.0 } else { color == 255.0 * Vec3::X }, "{scale}: {color}");
+    }
+}

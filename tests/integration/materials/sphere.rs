@@ -134,3 +134,34 @@ fn the_colour_map_follows_the_uvs_and_spins_until_paused() {
     };
     assert!(mean_and_worst(globe.directions().iter().map(error)).1 < 4.0);
 }
+
+#[test]
+fn a_white_cap_is_white_at_the_pole() {
+    let mut globe = Globe::new(|_| StandardMaterial { unlit: true, ..default() }, default());
+    let cap =
+        image_from(
+            uvec2(512, 256),
+            TextureFormat::Rgba8UnormSrgb,
+            |at| if at.y < 40 { [255; 4] } else { [0, 0, 0, 255] },
+        );
+    globe.rig.asset(&globe.material).base.base_color_texture = Some(globe.rig.add(cap));
+    globe.rig.insert(globe.camera, looking(3.0 * Vec3::Y, Vec3::ZERO));
+    let picture = globe.rig.picture(globe.camera);
+    assert!(pixels(UVec2::splat(20)).all(|at| picture.color(SIZE / 2 - 10 + at) == Vec3::splat(255.0)));
+}
+
+#[test]
+fn the_old_look_stays_until_a_new_map_is_ready_and_the_games_handles_are_kept() {
+    let mut globe =
+        Globe::new(|map| StandardMaterial { base_color_texture: Some(map), unlit: true, ..default() }, default());
+    let old = globe.rig.picture(globe.camera);
+    let red = globe.rig.add(image_from(UVec2::splat(1024), TextureFormat::Rgba8UnormSrgb, |_| [255, 0, 0, 255]));
+    globe.rig.asset(&globe.material).base.base_color_texture = Some(red.clone());
+    globe.rig.until(|rig| {
+        let now = rig.glimpse(globe.camera);
+        let is_red = now.color(SIZE / 2) == 255.0 * Vec3::X;
+        assert!(is_red || now == old);
+        is_red
+    });
+    assert_eq!(globe.rig.asset(&globe.material).base.base_color_texture, Some(red));
+}
