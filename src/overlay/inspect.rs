@@ -1,6 +1,9 @@
 //! Edits components, resources and materials through reflection.
 
-use std::{any::Any, ops::RangeInclusive};
+use std::{
+    any::{Any, TypeId},
+    ops::RangeInclusive,
+};
 
 use bevy::{
     asset::{ReflectAsset, ReflectHandle, UntypedHandle},
@@ -19,24 +22,48 @@ use bevy_inspector_egui::{
 };
 
 use super::entities::label;
+use crate::settings::FoldedInParts;
 
-/// Components that Bevy works out from others. They are listed apart, since editing them is no use.
-const COMPUTED: [&str; 14] = [
-    "Aabb",
-    "Cascades",
-    "Children",
-    "ChildOf",
-    "Frusta",
-    "Frustum",
-    "GlobalTransform",
-    "InheritedVisibility",
-    "PickingInteraction",
-    "Sync",
-    "TransformTreeChanged",
-    "ViewVisibility",
-    "VisibilityClass",
-    "Visible",
-];
+/// Type data for the components that Bevy works out from others. They are listed apart, since editing
+/// them is no use.
+#[derive(Clone)]
+struct Computed;
+
+fn computed_types() -> [TypeId; 19] {
+    use bevy::{
+        camera::{primitives::*, visibility::*},
+        light::cascade::Cascades,
+        picking::hover::PickingInteraction,
+        render::sync_world::SyncToRenderWorld,
+    };
+    [
+        TypeId::of::<Aabb>(),
+        TypeId::of::<NoAutoAabb>(),
+        TypeId::of::<Cascades>(),
+        TypeId::of::<CascadesFrusta>(),
+        TypeId::of::<CascadesVisibleEntities>(),
+        TypeId::of::<Children>(),
+        TypeId::of::<ChildOf>(),
+        TypeId::of::<CubemapFrusta>(),
+        TypeId::of::<CubemapVisibleEntities>(),
+        TypeId::of::<Frustum>(),
+        TypeId::of::<GlobalTransform>(),
+        TypeId::of::<InheritedVisibility>(),
+        TypeId::of::<PickingInteraction>(),
+        TypeId::of::<SyncToRenderWorld>(),
+        TypeId::of::<TransformTreeChanged>(),
+        TypeId::of::<ViewVisibility>(),
+        TypeId::of::<VisibilityClass>(),
+        TypeId::of::<VisibleEntities>(),
+        TypeId::of::<VisibleMeshEntities>(),
+    ]
+}
+
+/// Whether a type is Bevy's own of this name, with any generic arguments.
+fn is_bevys(kind: &TypeInfo, name: &str) -> bool {
+    let path = kind.type_path_table();
+    path.ident() == Some(name) && matches!(path.crate_name(), Some("bevy_pbr" | "bevy_sprite_render" | "bevy_asset"))
+}
 
 /// It has its own copy of the type registry, so that the game's own inspectors see no change.
 #[derive(Default)]
@@ -52,8 +79,12 @@ impl Inspector {
             return;
         }
         self.registry = default();
+        let computed = computed_types();
         for mut registration in source.iter().cloned() {
             add_ranges(&mut registration);
+            if computed.contains(&registration.type_id()) {
+                registration.insert(Computed);
+            }
             self.registry.write().overwrite_registration(registration);
         }
         let mut scratch = App::empty();
@@ -67,8 +98,8 @@ impl Inspector {
     pub fn entity(&self, ui: &mut Ui, world: &mut World, entity: Entity) {
         let registry = self.registry.read();
         ui.strong(label(world, entity));
-        let (computed, authored): (Vec<_>, Vec<_>) = components(world, entity, &registry)
-            .partition(|(name, ..)| COMPUTED.iter().any(|part| name.contains(part)));
+        let (computed, authored): (Vec<_>, Vec<_>) =
+            components(world, entity, &registry).partition(|(_, registration, _)| registration.contains::<Computed>());
         for component in authored {
             edit_component(ui, world, &registry, entity, component);
         }
@@ -121,8 +152,9 @@ fn edit_component(
     (name, registration, mutable): Listed,
 ) {
     let Some(component) = registration.data::<ReflectComponent>() else { return };
-    let worn = name
-        .starts_with("MeshMaterial")
+    let worn = ["MeshMaterial3d", "MeshMaterial2d"]
+        .iter()
+        .any(|name| is_bevys(registration.type_info(), name))
         .then(|| material_handle(component.reflect(world.get_entity(entity).ok()?)?, registry))
         .flatten();
     let header =
@@ -185,8 +217,10 @@ fn edit_in_parts(ui: &mut Ui, registry: &TypeRegistry, value: &mut dyn PartialRe
     let mut fold = |name: &str, part: Option<&mut dyn PartialReflect>| {
         ui.collapsing(name, |ui| changed |= part.is_some_and(|part| edit_in_parts(ui, registry, part)));
     };
-    let kind = value.reflect_short_type_path();
-    let is_wide = kind.starts_with("ExtendedMaterial<") || kind == "TerrainLayers";
+    let is_wide = value.get_represented_type_info().is_some_and(|kind| {
+        is_bevys(kind, "ExtendedMaterial")
+            || kind.as_struct().is_ok_and(|fields| fields.has_attribute::<FoldedInParts>())
+    });
     match value.reflect_mut() {
         ReflectMut::Struct(fields) if is_wide => {
             for index in 0..fields.field_len() {
@@ -222,6 +256,7 @@ fn widgets<'a, 'c>(registry: &'a TypeRegistry, context: &'a mut Context<'c>) -> 
         _: egui::Id,
         _: &dyn Any,
     ) -> Option<()> {
+        value.get_represented_type_info().filter(|kind| is_bevys(kind, "Handle"))?;
         let asset = value.reflect_short_type_path().strip_prefix("Handle<")?.strip_suffix('>')?;
         let path = value.try_downcast_ref::<Handle<Image>>().and_then(Handle::path);
         ui.weak(path.map_or(asset.into(), ToString::to_string));

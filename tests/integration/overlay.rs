@@ -147,6 +147,21 @@ fn every_section_of_every_tab_opens() {
 }
 
 #[test]
+fn a_games_component_can_be_edited_whatever_its_name() {
+    #[derive(Component, Reflect, Default)]
+    #[reflect(Component)]
+    struct NetSync(f32);
+
+    let mut rig = Rig::new();
+    rig.app.register_type::<NetSync>();
+    let entity = rig.spawn((NetSync(1.0), GlobalTransform::IDENTITY));
+    rig.world().resource_mut::<Overlay>().selected = Some(entity);
+    let mut ui = harness(rig);
+    ui.run_steps(2);
+    assert!(ui.query_by_label("NetSync").is_some() && ui.query_by_label("GlobalTransform").is_none());
+}
+
+#[test]
 fn it_finds_a_camera_whoever_added_egui_and_does_nothing_while_hidden() {
     for order in 0..3 {
         let mut rig = match order {
@@ -155,6 +170,8 @@ fn it_finds_a_camera_whoever_added_egui_and_does_nothing_while_hidden() {
             _ => Rig::with((ReliefPlugins, EguiPlugin::default())),
         };
         rig.spawn((Window { resolution: UVec2::splat(500).into(), ..default() }, PrimaryWindow));
+        // With two cameras there before `PreStartup`, bevy_egui may give both a primary context, and panic.
+        rig.frames(1);
         let cameras = [0, 1].map(|order| rig.spawn((Camera3d::default(), Camera { order, ..default() })));
         let panels = |rig: &mut Rig| {
             rig.frames(4);
