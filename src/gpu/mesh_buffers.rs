@@ -34,18 +34,21 @@ pub(crate) struct MeshData<'a> {
 }
 
 impl<'a> MeshData<'a> {
-    /// Nothing if the mesh is too large to bind.
+    /// Nothing if the mesh is too large to bind, or has a buffer of its own. Bevy gives one to a huge
+    /// mesh, and to every mesh on a device with no `BASE_VERTEX`, and leaves out `STORAGE` there.
     pub fn locate(slice: &MeshBufferSlice<'a>, stride: u64, limits: &WgpuLimits) -> Option<Self> {
         // Windows start every quarter of their length, so any mesh up to three quarters fits one.
         let step = 1 << (limits.max_storage_buffer_binding_size.min(1 << 31) / 4).ilog2();
         let first = u64::from(slice.range.start) * stride;
         let start = first / step * step;
         let end = (start + 4 * step).min(slice.buffer.size());
-        (u64::from(slice.range.end) * stride <= end).then(|| Self {
-            buffer: slice.buffer,
-            window: SlabWindow { buffer: slice.buffer.id(), bytes: start..end },
-            byte_offset: (first - start) as u32,
-        })
+        (u64::from(slice.range.end) * stride <= end && slice.buffer.usage().contains(BufferUsages::STORAGE)).then(
+            || Self {
+                buffer: slice.buffer,
+                window: SlabWindow { buffer: slice.buffer.id(), bytes: start..end },
+                byte_offset: (first - start) as u32,
+            },
+        )
     }
 
     pub fn binding(&self) -> BufferBinding<'a> {

@@ -133,6 +133,8 @@ fn wires_and_lines_follow_a_terrains_gpu_triangles() {
     let mut rig = Rig::new();
     let terrain = rig.spawn((
         Terrain::from_fn(|_, _| 0.0).with_size(Vec2::splat(64.0)),
+        // The default bumps tilt the normal by about a byte, and drivers filter them differently.
+        TerrainLayers::default().with_variation(0.0),
         TerrainDebugView::Normals,
         MeshWireframe::default().with_width(2.0),
     ));

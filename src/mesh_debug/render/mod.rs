@@ -12,7 +12,10 @@ use bevy::{
     prelude::*,
     render::{
         Extract, RenderApp, RenderStartup,
-        mesh::{RenderMesh, RenderMeshBufferInfo, allocator::MeshAllocator},
+        mesh::{
+            RenderMesh, RenderMeshBufferInfo,
+            allocator::{MeshAllocator, MeshBufferSlice},
+        },
         render_asset::RenderAssets,
         render_resource::{ShaderType, WgpuLimits},
         renderer::RenderGraph,
@@ -150,12 +153,23 @@ struct GpuMeshes<'w> {
     allocator: Res<'w, MeshAllocator>,
 }
 
+fn reach<'a>(slice: &MeshBufferSlice<'a>, stride: u64, limits: &WgpuLimits) -> Option<MeshData<'a>> {
+    let found = MeshData::locate(slice, stride, limits);
+    if found.is_none() {
+        warn_once!(
+            "mesh debugging leaves out a mesh that shaders cannot read: it is past `MeshAllocatorSettings::large_threshold` \
+             or the size of a storage binding, or the device lacks `BASE_VERTEX`"
+        );
+    }
+    found
+}
+
 impl GpuMeshes<'_> {
     /// Nothing if the mesh is not on the GPU yet, or lacks what the effect needs.
     fn locate(&self, job: &Job, id: AssetId<Mesh>, limits: &WgpuLimits) -> Option<Located<'_>> {
         let mesh = self.meshes.get(id)?;
         let stride = mesh.layout.0.layout().array_stride;
-        let find_vertices = || MeshData::locate(&self.allocator.mesh_vertex_slice(&id)?, stride, limits);
+        let find_vertices = || reach(&self.allocator.mesh_vertex_slice(&id)?, stride, limits);
         let vertices = find_vertices().filter(|_| stride.is_multiple_of(4))?;
         let word_of = |attribute: MeshVertexAttribute| {
             let place = mesh.layout.0.attribute_ids().iter().position(|&id| id == attribute.id)?;
@@ -172,7 +186,7 @@ impl GpuMeshes<'_> {
             RenderMeshBufferInfo::NonIndexed => (mesh.vertex_count, 0, find_vertices()?),
             RenderMeshBufferInfo::Indexed { count, index_format } => {
                 let bytes = index_format.byte_size();
-                (count, bytes as u32, MeshData::locate(&self.allocator.mesh_index_slice(&id)?, bytes as u64, limits)?)
+                (count, bytes as u32, reach(&self.allocator.mesh_index_slice(&id)?, bytes as u64, limits)?)
             }
         };
         let job = GpuJob {
