@@ -25,11 +25,12 @@ fn line_vertex(@builtin(vertex_index) index: u32, @builtin(instance_index) insta
     } else {
         let vertex = source::vertex_offset(job, index / 2u);
         root = source::read_vector(job.position + vertex);
-        direction = source::normal_to_world(job, source::read_vector(job.normal + vertex));
+        direction = source::normal_to_world(job, source::read_direction(job, job.normal + vertex).xyz);
         color = vec3(1.0, 1.0 - tip, 0.0);
         if job.effect != source::NORMALS {
-            let tangent = source::unit(source::linear_part(job) * source::read_vector(job.tangent + vertex));
-            let handedness = source::vertices[job.tangent + vertex + 3u] * sign(determinant(source::linear_part(job)));
+            let local_tangent = source::read_direction(job, job.tangent + vertex);
+            let tangent = source::unit(source::linear_part(job) * local_tangent.xyz);
+            let handedness = local_tangent.w * sign(determinant(source::linear_part(job)));
             direction = select(tangent, handedness * source::unit(cross(direction, tangent)), job.effect == source::BITANGENTS);
             color = select(vec3(1.0, 0.0, 0.0), vec3(0.0, 1.0, 0.0), job.effect == source::BITANGENTS);
         }

@@ -8,7 +8,7 @@ use bevy::{
     camera::visibility::RenderLayers,
     core_pipeline::{Core3d, Core3dSystems, core_3d::main_transparent_pass_3d},
     ecs::system::SystemParam,
-    mesh::{MeshVertexAttribute, PrimitiveTopology},
+    mesh::{MeshVertexAttribute, PrimitiveTopology, VertexFormat},
     prelude::*,
     render::{
         Extract, RenderApp, RenderStartup,
@@ -135,6 +135,7 @@ struct GpuJob {
     position: u32,
     normal: u32,
     tangent: u32,
+    are_packed: u32,
     index_bytes: u32,
     first_index_byte: u32,
     first_output: u32,
@@ -176,7 +177,10 @@ impl GpuMeshes<'_> {
             let found = mesh.layout.0.layout().attributes[place];
             (found.format == attribute.format).then_some((vertices.byte_offset + found.offset as u32) / 4)
         };
-        let (normal, tangent) = (word_of(Mesh::ATTRIBUTE_NORMAL), word_of(Mesh::ATTRIBUTE_TANGENT));
+        let packed = |attribute| MeshVertexAttribute { format: VertexFormat::Snorm16x4, ..attribute };
+        let are_packed = word_of(packed(Mesh::ATTRIBUTE_NORMAL)).is_some();
+        let [normal, tangent] = [Mesh::ATTRIBUTE_NORMAL, Mesh::ATTRIBUTE_TANGENT]
+            .map(|attribute| word_of(if are_packed { packed(attribute) } else { attribute }));
         let suitable = match job.effect {
             Effect::Normals => normal.is_some(),
             Effect::Tangents | Effect::Bitangents => normal.and(tangent).is_some(),
@@ -199,6 +203,7 @@ impl GpuMeshes<'_> {
             position: word_of(Mesh::ATTRIBUTE_POSITION).filter(|_| suitable)?,
             normal: normal.unwrap_or(0),
             tangent: tangent.unwrap_or(0),
+            are_packed: are_packed.into(),
             index_bytes,
             first_index_byte: indices.byte_offset,
             first_output: 0,

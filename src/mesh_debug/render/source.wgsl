@@ -19,6 +19,8 @@ struct Job {
     position: u32,
     normal: u32,
     tangent: u32,
+    // Whether those two are `Snorm16x4`, as a terrain's are.
+    are_packed: u32,
     // 0 if the mesh has no indices.
     index_bytes: u32,
     first_index_byte: u32,
@@ -27,7 +29,7 @@ struct Job {
 }
 
 @group(0) @binding(0) var<storage, read> jobs: array<Job>;
-@group(0) @binding(1) var<storage, read> vertices: array<f32>;
+@group(0) @binding(1) var<storage, read> vertices: array<u32>;
 @group(0) @binding(2) var<storage, read> indices: array<u32>;
 
 // Where a corner's vertex lies, from the first vertex.
@@ -41,7 +43,15 @@ fn vertex_offset(job: Job, corner: u32) -> u32 {
 }
 
 fn read_vector(at: u32) -> vec3f {
-    return vec3(vertices[at], vertices[at + 1u], vertices[at + 2u]);
+    return bitcast<vec3f>(vec3(vertices[at], vertices[at + 1u], vertices[at + 2u]));
+}
+
+// A normal or a tangent. Only a tangent's w means anything.
+fn read_direction(job: Job, at: u32) -> vec4f {
+    if job.are_packed != 0u {
+        return vec4(unpack2x16snorm(vertices[at]), unpack2x16snorm(vertices[at + 1u]));
+    }
+    return vec4(read_vector(at), bitcast<f32>(vertices[min(at + 3u, arrayLength(&vertices) - 1u)]));
 }
 
 fn local_position(job: Job, corner: u32) -> vec3f {

@@ -25,8 +25,8 @@ const ROOTS_PER_ROW: usize = 64;
 
 // The patches' meshes share the budget with the atlas.
 
-/// Position, normal, two UVs and tangent.
-pub(crate) const VERTEX_BYTES: u64 = 56;
+/// A position and a UV in floats; a normal, a tangent and a second UV in 16 bits a number.
+pub(crate) const VERTEX_BYTES: u64 = 40;
 pub(crate) const PATCH_VERTICES: usize = (PATCH_CELLS as usize + 1).pow(2);
 pub(crate) const PATCH_INDICES: usize = 6 * (PATCH_CELLS as usize).pow(2);
 pub(crate) const PATCH_BYTES: u64 = PATCH_VERTICES as u64 * VERTEX_BYTES + PATCH_INDICES as u64 * 2;

@@ -3,7 +3,7 @@
 use bevy::{
     asset::RenderAssetUsages,
     camera::{primitives::Aabb, visibility::NoAutoAabb},
-    mesh::{Indices, MeshTag, PrimitiveTopology},
+    mesh::{Indices, MeshTag, MeshVertexAttribute, PrimitiveTopology, VertexAttributeValues},
     pbr::PreviousGlobalTransform,
     picking::Pickable,
     platform::collections::HashMap,
@@ -162,12 +162,20 @@ impl Appearance {
 }
 
 /// Reserves room in Bevy's mesh buffers, in the layout that `subdivide.wgsl` writes.
+///
+/// A pipeline takes each attribute's format from the mesh, so any material reads the packed ones as floats.
 fn blank_mesh() -> Mesh {
-    Mesh::new(PrimitiveTopology::TriangleList, RenderAssetUsages::RENDER_WORLD)
+    let mut mesh = Mesh::new(PrimitiveTopology::TriangleList, RenderAssetUsages::RENDER_WORLD)
         .with_inserted_attribute(Mesh::ATTRIBUTE_POSITION, vec![[0.0; 3]; PATCH_VERTICES])
-        .with_inserted_attribute(Mesh::ATTRIBUTE_NORMAL, vec![[0.0; 3]; PATCH_VERTICES])
         .with_inserted_attribute(Mesh::ATTRIBUTE_UV_0, vec![[0.0; 2]; PATCH_VERTICES])
-        .with_inserted_attribute(Mesh::ATTRIBUTE_UV_1, vec![[0.0; 2]; PATCH_VERTICES])
-        .with_inserted_attribute(Mesh::ATTRIBUTE_TANGENT, vec![[0.0; 4]; PATCH_VERTICES])
-        .with_inserted_indices(Indices::U16(vec![0; PATCH_INDICES]))
+        .with_inserted_indices(Indices::U16(vec![0; PATCH_INDICES]));
+    let packed = [
+        (Mesh::ATTRIBUTE_NORMAL, VertexAttributeValues::Snorm16x4(vec![[0; 4]; PATCH_VERTICES])),
+        (Mesh::ATTRIBUTE_UV_1, VertexAttributeValues::Float16x2(vec![default(); PATCH_VERTICES])),
+        (Mesh::ATTRIBUTE_TANGENT, VertexAttributeValues::Snorm16x4(vec![[0; 4]; PATCH_VERTICES])),
+    ];
+    for (attribute, values) in packed {
+        mesh.insert_attribute(MeshVertexAttribute { format: (&values).into(), ..attribute }, values);
+    }
+    mesh
 }

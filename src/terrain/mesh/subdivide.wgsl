@@ -15,7 +15,7 @@ const CELLS: u32 = 32u;
 const SIDE: u32 = CELLS + 1u;
 const VERTICES: u32 = SIDE * SIDE;
 const THREADS: u32 = 128u;
-const WORDS_PER_VERTEX: u32 = 14u;
+const WORDS_PER_VERTEX: u32 = 10u;
 // The part of a level over which a vertex stays put before it starts to slide.
 const REST: f32 = 0.5;
 // The UVs of an endless terrain grow by 1 over this many cells.
@@ -66,7 +66,7 @@ struct PatchJob {
 @group(0) @binding(1) var<uniform> settings: Settings;
 @group(0) @binding(2) var<storage, read> viewers: array<Viewer>;
 @group(0) @binding(3) var<storage, read> jobs: array<PatchJob>;
-@group(0) @binding(4) var<storage, read_write> vertices: array<f32>;
+@group(0) @binding(4) var<storage, read_write> vertices: array<u32>;
 @group(0) @binding(5) var<storage, read_write> indices: array<u32>;
 @group(0) @binding(6) var<storage, read_write> triangle_counts: array<u32>;
 
@@ -245,24 +245,30 @@ fn uv_of(point: vec3f) -> vec2f {
     return (point.xz + vec2f(header.anchor & vec2(ENDLESS_UV_CELLS - 1))) / f32(ENDLESS_UV_CELLS);
 }
 
+// `pack2x16float` is missing on some devices. This rounds down, and is for values from 0 to 65504.
+fn pack_halves(values: vec2f) -> u32 {
+    // A half keeps the top 10 of a float's 23 bits of mantissa, and its exponent's bias is 112 less.
+    let halves = max(bitcast<vec2u>(abs(values)) >> vec2(13u), vec2(112u << 10u)) - (112u << 10u);
+    return halves.x | (halves.y << 16u);
+}
+
+// `blank_mesh` in pool.rs declares this layout.
 fn store_vertex(index: u32, point: vec3f, normal: vec3f, coarseness: f32, level: f32) {
     let at = job.vertex_offset + index * WORDS_PER_VERTEX;
-    let uv = uv_of(point);
+    let mirror = vec2(settings.x_sign, 1.0);
+    let ground = bitcast<vec2u>(point.xz * header.cell_size * mirror);
+    let uv = bitcast<vec2u>(uv_of(point));
     let tangent = normalize(vec2(max(normal.y, 1e-6), -normal.x));
-    vertices[at] = point.x * header.cell_size.x * settings.x_sign;
-    vertices[at + 1u] = point.y;
-    vertices[at + 2u] = point.z * header.cell_size.y;
-    vertices[at + 3u] = normal.x * settings.x_sign;
-    vertices[at + 4u] = normal.y;
-    vertices[at + 5u] = normal.z;
-    vertices[at + 6u] = uv.x;
-    vertices[at + 7u] = uv.y;
-    vertices[at + 8u] = coarseness;
-    vertices[at + 9u] = level;
-    vertices[at + 10u] = tangent.x * settings.x_sign;
-    vertices[at + 11u] = tangent.y;
-    vertices[at + 12u] = 0.0;
-    vertices[at + 13u] = settings.x_sign;
+    vertices[at] = ground.x;
+    vertices[at + 1u] = bitcast<u32>(point.y);
+    vertices[at + 2u] = ground.y;
+    vertices[at + 3u] = pack2x16snorm(normal.xy * mirror);
+    vertices[at + 4u] = pack2x16snorm(vec2(normal.z, 0.0));
+    vertices[at + 5u] = uv.x;
+    vertices[at + 6u] = uv.y;
+    vertices[at + 7u] = pack_halves(vec2(coarseness, level));
+    vertices[at + 8u] = pack2x16snorm(tangent * mirror);
+    vertices[at + 9u] = pack2x16snorm(vec2(0.0, settings.x_sign));
 }
 
 // Step 3: writes a vertex, unless it has merged into another. Returns its entry for `stand_ins`.

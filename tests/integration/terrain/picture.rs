@@ -4,15 +4,23 @@ use bevy::{
     anti_alias::taa::TemporalAntiAliasing,
     camera::visibility::{NoFrustumCulling, RenderLayers},
     core_pipeline::prepass::{DeferredPrepass, DepthPrepass, MotionVectorPrepass, NormalPrepass},
+    image::ImageSampler,
     light::{CascadeShadowConfigBuilder, NotShadowCaster},
+    math::Affine2,
+    mesh::UvChannel,
     pbr::{DefaultOpaqueRendererMethod, ScreenSpaceAmbientOcclusion},
     prelude::*,
+    render::render_resource::TextureFormat,
 };
-use bevy_relief::{prelude::*, terrain::TerrainDebugView};
+use bevy_relief::{
+    prelude::*,
+    terrain::{TerrainDebugView, TerrainSpacing},
+};
 
 use super::hilly;
 use crate::{
     common::classic,
+    materials::image_from,
     rig::{Rig, degrees, log, looking, mean_and_worst, pixels},
 };
 
@@ -148,6 +156,44 @@ fn it_wears_any_material_and_keeps_to_its_render_layers() {
     assert_eq!(rig.picture(camera).coverage(), 0.0);
     rig.insert(camera, RenderLayers::from_layers(&[0, 3]));
     assert_eq!(rig.picture(camera), own_look);
+}
+
+#[test]
+fn any_material_reads_a_patchs_normal_tangent_and_level() {
+    let mut rig = Rig::new();
+    let detail = TerrainDetail::default().with_triangle_pixels(10.0).with_spacing(TerrainSpacing::Integer);
+    let terrain = rig.spawn((Terrain::from_fn(|x, z| 0.5 * x - 0.25 * z).with_size(Vec2::splat(1024.0)), detail));
+    // A pixel is 0.4 cells wide, so triangles of 10 pixels are 4 cells wide: level 2.
+    let camera = rig.flat_camera(SIZE, 0.4 * SIZE.y as f32, looking(Vec3::Y * 200.0, Vec3::ZERO));
+    rig.insert(camera, (DepthPrepass, NormalPrepass));
+
+    // Row n of this image has n as its red.
+    let mut levels = image_from(uvec2(1, 8), TextureFormat::Rgba8UnormSrgb, |at| [at.y as u8, 0, 0, 255]);
+    levels.sampler = ImageSampler::nearest();
+    let by_level = StandardMaterial {
+        unlit: true,
+        base_color_texture: Some(rig.add(levels)),
+        base_color_channel: UvChannel::Uv1,
+        uv_transform: Affine2::from_scale_angle_translation(vec2(1.0, 1.0 / 8.0), 0.0, vec2(0.0, 0.01)),
+        ..default()
+    };
+    let by_level = rig.add::<StandardMaterial>(by_level);
+    rig.insert(terrain, MeshMaterial3d(by_level));
+    assert_eq!(rig.picture(camera).color(SIZE / 2).x, 2.0);
+
+    let tilted = image_from(UVec2::ONE, TextureFormat::Rgba8Unorm, |_| [191, 170, 230, 255]);
+    let mapped = StandardMaterial { normal_map_texture: Some(rig.add(tilted)), ..default() };
+    let mapped = rig.add::<StandardMaterial>(mapped);
+    rig.insert(terrain, MeshMaterial3d(mapped));
+    let normal = vec3(-0.5, 1.0, 0.25).normalize();
+    let tangent = vec3(1.0, 0.5, 0.0).normalize();
+    let expected = Mat3::from_cols(tangent, normal.cross(tangent), normal) * (vec3(191.0, 170.0, 230.0) / 127.5 - 1.0);
+    for scale in [Vec3::ONE, vec3(-1.0, 1.0, 1.0)] {
+        rig.insert(terrain, Transform::from_scale(scale));
+        rig.settle();
+        let found = rig.prepass_normals(camera, &[SIZE / 2])[0];
+        assert!(degrees(found, expected * scale) < 0.3, "{found} at the scale {scale}");
+    }
 }
 
 #[test]
