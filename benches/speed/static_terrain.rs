@@ -103,6 +103,7 @@ fn compare(map: &Heightmap) -> [Row; 2] {
     let mut most_mib = 0.0_f64;
     // The mean frames of ours and of the chunks: unlit, then lit.
     let mut times = [Vec2::ZERO; 2];
+    let mut unlit_at_rest = Vec2::ZERO;
     for pose in poses {
         for (unlit, time) in [true, false].into_iter().zip(&mut times) {
             for contender in [&mut ours, &mut chunks] {
@@ -112,11 +113,14 @@ fn compare(map: &Heightmap) -> [Row; 2] {
                 }
             }
             most_triangles = most_triangles.max(ours.rig.status(terrain).triangles);
+            let share_of_mean = |means: [f64; 2]| Vec2::from(means.map(|mean| mean as f32)) / poses.len() as f32;
+            if unlit {
+                unlit_at_rest += share_of_mean(mean_frame_times([&mut ours.rig, &mut chunks.rig], 2, |_, _| {}));
+            }
             let walk = |rig: &mut Rig, frame: usize| {
                 move_camera(rig, pose.with_translation(pose.translation + pose.forward() * PACE * frame as f32));
             };
-            let means = mean_frame_times([&mut ours.rig, &mut chunks.rig], FRAMES_AT_EACH_POSE, walk);
-            *time += Vec2::from(means.map(|mean| mean as f32)) / poses.len() as f32;
+            *time += share_of_mean(mean_frame_times([&mut ours.rig, &mut chunks.rig], FRAMES_AT_EACH_POSE, walk));
             most_mib = most_mib.max(ours.rig.status(terrain).memory_bytes as f64 / MIB);
         }
     }
@@ -124,10 +128,11 @@ fn compare(map: &Heightmap) -> [Row; 2] {
 
     let [unlit, lit] = times;
     let speed = format!(
-        "unlit {:.0} ms against {:.0} ms a frame; lit {:.0} ms against {:.0} ms, a ratio of {:.1}; {}; \
-         at most {most_triangles} triangles",
+        "unlit {:.0} ms against {:.0} ms a frame, and a ratio of {:.1} at rest; \
+         lit {:.0} ms against {:.0} ms, a ratio of {:.1}; {}; at most {most_triangles} triangles",
         unlit.x,
         unlit.y,
+        unlit_at_rest.y / unlit_at_rest.x,
         lit.x,
         lit.y,
         lit.y / lit.x,
