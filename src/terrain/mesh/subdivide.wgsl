@@ -14,7 +14,8 @@
 const CELLS: u32 = 32u;
 const SIDE: u32 = CELLS + 1u;
 const VERTICES: u32 = SIDE * SIDE;
-const THREADS: u32 = 128u;
+const THREADS: u32 = 64u;
+const CELLS_A_THREAD: u32 = CELLS * CELLS / THREADS;
 const WORDS_PER_VERTEX: u32 = 10u;
 // The part of a level over which a vertex stays put before it starts to slide.
 const REST: f32 = 0.5;
@@ -70,12 +71,14 @@ struct PatchJob {
 @group(0) @binding(5) var<storage, read_write> indices: array<u32>;
 @group(0) @binding(6) var<storage, read_write> triangle_counts: array<u32>;
 
-// For each vertex: its drawn height, and how far its level is above its rank, from 0 to 1.
-var<workgroup> heights: array<f32, VERTICES>;
+// For each vertex: how far its level is above its rank, from 0 to 1. At 1 it has merged into its parent.
 var<workgroup> excesses: array<f32, VERTICES>;
-// For each vertex: at first the bits of its shading's coarseness. Then the index of the vertex that
-// is drawn in its place, with flags if that is itself.
+// For each vertex: the index of the one that is drawn in its place. If that is itself, the upper half
+// holds its shading's coarseness until it is placed, and then its flags.
 var<workgroup> stand_ins: array<u32, VERTICES>;
+// The vertices that have not merged, in no order. They are often few, and the dearest step is for them alone.
+var<workgroup> drawn_vertices: array<u32, VERTICES>;
+var<workgroup> drawn_count: atomic<u32>;
 var<workgroup> patch_triangles: atomic<u32>;
 
 const INDEX_MASK: u32 = 0xffffu;
@@ -156,18 +159,14 @@ fn fineness(texel: vec4u) -> f32 {
     return max(select(roughness, 1.0, atlas_layout::texel_is_at_rim(texel)) / settings.tolerance, 1.0);
 }
 
-// Step 1: what each vertex wants for itself.
-fn weigh_vertex(index: u32) {
-    let vertex = vertex_of(index);
-    let texel = load_texel(vertex);
-    let height = max(atlas_layout::texel_height(texel), header.water_level);
-    let point = point_of(vertex, height);
+fn drawn_height(texel: vec4u) -> f32 {
+    return max(atlas_layout::texel_height(texel), header.water_level);
+}
 
-    let on_side = vertex.xxyy == vec4(0u, CELLS, 0u, CELLS);
-    let floors = select(vec4(job.inner_floor), job.side_floors, on_side);
-    let lowest = max(max(floors.x, floors.y), max(floors.z, floors.w));
-    let views = select(vec4(0u), job.side_views, on_side);
-    let view = select(job.inner_view, max(max(views.x, views.y), max(views.z, views.w)), any(on_side));
+// Step 1: what a vertex wants for itself, with no level below `lowest`.
+fn weigh_vertex(vertex: vec2u, lowest: f32, view: u32) {
+    let texel = load_texel(vertex);
+    let point = point_of(vertex, drawn_height(texel));
     let for_cameras = finest_spacing(point, view, 0u, settings.camera_count);
     let for_foci = finest_spacing(point, view, settings.camera_count, settings.viewer_count);
 
@@ -182,34 +181,54 @@ fn weigh_vertex(index: u32) {
     let shading_level = level_of(min(for_cameras * settings.shading, for_foci));
     let coarseness = max(blend(shading_level - f32(shading_tile.level + 1u)), job.softness);
 
-    heights[index] = height;
+    let index = index_of(vertex);
     excesses[index] = clamp(level - rank_of(lattice), 0.0, most);
-    stand_ins[index] = bitcast<u32>(coarseness);
+    stand_ins[index] = index | pack2x16unorm(vec2(0.0, coarseness));
+}
+
+// `place` counts the vertices around the patch.
+fn weigh_side_vertex(place: u32) {
+    let along = place % CELLS;
+    let side = place / CELLS;
+    let across = CELLS * (side % 2u);
+    // Each side has one corner, and the next side the other.
+    let vertex = select(vec2(along + 1u - side % 2u, across), vec2(across, along + side % 2u), side < 2u);
+    weigh_vertex(vertex, job.side_floors[side], job.side_views[side]);
 }
 
 fn excess_of(vertex: vec2u) -> f32 {
     return excesses[index_of(vertex)];
 }
 
-// Step 2, from coarse to fine: a vertex would fold triangles by sliding over finer ones that stay.
-// So each has merged by the time that a coarser one around it starts.
-fn make_way(vertex: vec2u) {
+// A vertex would fold triangles by sliding over finer ones that stay. So each has merged by the time
+// that a coarser one around it starts. This is the least excess that does so.
+fn excess_to_make_way(vertex: vec2u) -> f32 {
     let odd = vertex & vec2(lattice_of(vertex));
     var around = max(excess_of(vertex - odd), excess_of(vertex + odd));
     if all(odd != vec2(0u)) {
         around = max(around, max(excess_of(parent_of(vertex)), excess_of(2u * vertex - parent_of(vertex))));
     }
-    let index = index_of(vertex);
-    excesses[index] = max(excesses[index], min(around / REST, 1.0));
+    return min(around / REST, 1.0);
 }
 
-fn stored_point(vertex: vec2u) -> vec3f {
-    return point_of(vertex, heights[index_of(vertex)]);
+// Step 2, from coarse to fine: lists a vertex as drawn, or merges it into its parent.
+fn settle_vertex(vertex: vec2u) {
+    let index = index_of(vertex);
+    var excess = excesses[index];
+    if excess < 1.0 && lattice_of(vertex) < CELLS / 2u {
+        excess = max(excess, excess_to_make_way(vertex));
+        excesses[index] = excess;
+    }
+    if excess < 1.0 {
+        drawn_vertices[atomicAdd(&drawn_count, 1u)] = index;
+    } else {
+        stand_ins[index] = stand_ins[index_of(parent_of(vertex))];
+    }
 }
 
 // The shading tile's normal, so that it does not change as a patch splits for its error.
-fn normal_of(vertex: vec2u, coarseness: f32) -> vec3f {
-    if heights[index_of(vertex)] <= header.water_level {
+fn normal_of(vertex: vec2u, height: f32, coarseness: f32) -> vec3f {
+    if height <= header.water_level {
         return vec3(0.0, 1.0, 0.0);
     }
     let in_tile = sample_of(vertex) - shading_tile.first_sample;
@@ -271,29 +290,24 @@ fn store_vertex(index: u32, point: vec3f, normal: vec3f, coarseness: f32, level:
     vertices[at + 9u] = pack2x16snorm(vec2(0.0, settings.x_sign));
 }
 
-// Step 3: writes a vertex, unless it has merged into another. Returns its entry for `stand_ins`.
+// Step 3: writes a vertex that is drawn. Returns its entry for `stand_ins`.
 fn place_vertex(index: u32) -> u32 {
-    var vertex = vertex_of(index);
-    if excesses[index] >= 1.0 {
-        vertex = parent_of(vertex);
-        while excess_of(vertex) >= 1.0 {
-            vertex = parent_of(vertex);
-        }
-        return index_of(vertex);
-    }
-
-    let coarseness = bitcast<f32>(stand_ins[index]);
+    let vertex = vertex_of(index);
+    let texel = load_texel(vertex);
+    let coarseness = unpack2x16unorm(stand_ins[index]).y;
     let slide = blend(excesses[index]);
-    var point = stored_point(vertex);
-    var normal = normal_of(vertex, coarseness);
+    var point = point_of(vertex, drawn_height(texel));
+    var normal = normal_of(vertex, point.y, coarseness);
     if slide > 0.0 {
         // After step 2, the parent of a vertex that is drawn stands still.
-        point += slide * (stored_point(parent_of(vertex)) - point);
-        normal = normalize(mix(normal, normal_of(parent_of(vertex), coarseness), slide));
+        let parent = parent_of(vertex);
+        let goal = point_of(parent, drawn_height(load_texel(parent)));
+        point += slide * (goal - point);
+        normal = normalize(mix(normal, normal_of(parent, goal.y, coarseness), slide));
     }
     store_vertex(index, point, normal, coarseness, drawn_level(vertex));
 
-    let hole = atlas_layout::texel_is_hole(load_texel(vertex));
+    let hole = atlas_layout::texel_is_hole(texel);
     let on_edge = point.xz >= vec2f(header.last - header.anchor);
     return index | select(0u, HOLE, hole) | select(0u, ON_EAST_EDGE, on_edge.x) | select(0u, ON_SOUTH_EDGE, on_edge.y);
 }
@@ -325,18 +339,26 @@ fn triangle(a: u32, b: u32, c: u32) -> vec3u {
     return select(corners & vec3(INDEX_MASK), vec3(0u), dropped);
 }
 
-// Step 4: writes a cell's two triangles. Returns how many of them are drawn.
-fn store_cell(cell: u32) -> u32 {
-    let corner = index_of(vec2(cell % CELLS, cell / CELLS));
-    let north_east = survivor(corner + 1u);
-    let south_west = survivor(corner + SIDE);
-    let first = triangle(survivor(corner), south_west, north_east);
-    let second = triangle(north_east, south_west, survivor(corner + SIDE + 1u));
-    let at = job.index_offset + cell * 3u;
-    indices[at] = first.x | (first.y << 16u);
-    indices[at + 1u] = first.z | (second.x << 16u);
-    indices[at + 2u] = second.y | (second.z << 16u);
-    return u32(first.x != first.y) + u32(second.x != second.y);
+// Step 4: writes the triangles of a run of cells in one row. Returns how many of them are drawn.
+fn store_cells(first_cell: u32) -> u32 {
+    let corner = index_of(vec2(first_cell % CELLS, first_cell / CELLS));
+    var north_west = survivor(corner);
+    var south_west = survivor(corner + SIDE);
+    var count = 0u;
+    for (var cell = 0u; cell < CELLS_A_THREAD; cell++) {
+        let north_east = survivor(corner + cell + 1u);
+        let south_east = survivor(corner + cell + 1u + SIDE);
+        let first = triangle(north_west, south_west, north_east);
+        let second = triangle(north_east, south_west, south_east);
+        let at = job.index_offset + (first_cell + cell) * 3u;
+        indices[at] = first.x | (first.y << 16u);
+        indices[at + 1u] = first.z | (second.x << 16u);
+        indices[at + 2u] = second.y | (second.z << 16u);
+        count += u32(first.x != first.y) + u32(second.x != second.y);
+        north_west = north_east;
+        south_west = south_east;
+    }
+    return count;
 }
 
 @compute @workgroup_size(THREADS)
@@ -346,35 +368,38 @@ fn subdivide(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_inde
     shading_tile = atlas_layout::read_tile(atlas, job.shading_slot);
     // Bevy does not have workgroup memory zeroed.
     if thread == 0u {
+        atomicStore(&drawn_count, 0u);
         atomicStore(&patch_triangles, 0u);
     }
 
-    for (var index = thread; index < VERTICES; index += THREADS) {
-        weigh_vertex(index);
+    for (var place = thread; place < 4u * CELLS; place += THREADS) {
+        weigh_side_vertex(place);
+    }
+    const INNER: u32 = CELLS - 1u;
+    for (var place = thread; place < INNER * INNER; place += THREADS) {
+        weigh_vertex(vec2(place % INNER, place / INNER) + 1u, job.inner_floor, job.inner_view);
     }
     workgroupBarrier();
 
-    for (var lattice = CELLS / 4u; lattice > 0u; lattice /= 2u) {
+    for (var lattice = CELLS; lattice > 0u; lattice /= 2u) {
         let side = CELLS / lattice + 1u;
         for (var index = thread; index < side * side; index += THREADS) {
             let vertex = vec2(index % side, index / side) * lattice;
             if lattice_of(vertex) == lattice {
-                make_way(vertex);
+                settle_vertex(vertex);
             }
         }
         workgroupBarrier();
     }
 
-    for (var index = thread; index < VERTICES; index += THREADS) {
+    let drawn = atomicLoad(&drawn_count);
+    for (var place = thread; place < drawn; place += THREADS) {
+        let index = drawn_vertices[place];
         stand_ins[index] = place_vertex(index);
     }
     workgroupBarrier();
 
-    var drawn = 0u;
-    for (var cell = thread; cell < CELLS * CELLS; cell += THREADS) {
-        drawn += store_cell(cell);
-    }
-    atomicAdd(&patch_triangles, drawn);
+    atomicAdd(&patch_triangles, store_cells(thread * CELLS_A_THREAD));
     workgroupBarrier();
     if thread == 0u {
         triangle_counts[group.x] = atomicLoad(&patch_triangles);
