@@ -42,6 +42,15 @@ impl Plugin for TerrainMaterialPlugin {
         app.add_plugins(MaterialPlugin::<TerrainMaterial>::default())
             .register_required_components::<Terrain, DefaultLook>()
             .register_required_components::<Terrain, LayerTextures>()
+            .add_observer(release_material)
             .add_systems(PostUpdate, systems.chain().after(OwnMaterials).in_set(TerrainStage::Material));
+    }
+}
+
+/// The material holds the atlas and the layers' textures, which must go with their `Terrain`.
+fn release_material(removed: On<Remove, Terrain>, mut textures: Query<&mut LayerTextures>, mut commands: Commands) {
+    if let Ok(mut textures) = textures.get_mut(removed.entity) {
+        *textures = default();
+        commands.entity(removed.entity).try_remove::<MeshMaterial3d<TerrainMaterial>>();
     }
 }

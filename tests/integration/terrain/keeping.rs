@@ -153,7 +153,12 @@ fn soft_paint_is_drawn_without_rings() {
 #[test]
 fn a_terrain_that_replaces_a_removed_one_starts_clean() {
     let mut rig = Rig::new();
-    let terrain = rig.spawn(level(512.0));
+    let layer = TerrainLayer::default().with_color_map(rig.add(crate::materials::solid([9, 99, 9])));
+    let assets =
+        |rig: &mut Rig| (rig.world().resource::<Assets<Image>>().len(), rig.world().resource::<Assets<Mesh>>().len());
+    rig.settle();
+    let without_terrain = assets(&mut rig);
+    let terrain = rig.spawn((level(512.0), TerrainLayers::new([layer])));
     rig.settle();
     rig.editor(|editor| editor.apply(terrain, &Brush::lower(PIT, 9.0, 4.0))).unwrap();
     let source = std::sync::Arc::new(());
@@ -162,6 +167,8 @@ fn a_terrain_that_replaces_a_removed_one_starts_clean() {
     rig.settle();
     rig.world().entity_mut(terrain).remove::<Terrain>();
     rig.until(|_| std::sync::Arc::strong_count(&source) == 1);
+    rig.frames(5);
+    assert_eq!(assets(&mut rig), without_terrain);
     rig.insert(terrain, level(512.0));
     rig.settle();
     assert_eq!(height(&mut rig, PIT), 0.0);
