@@ -28,12 +28,12 @@ pub(super) use sheet::{EditFrame, Sheet, chunks_holding, reach_of, resample};
 pub(super) use stack::Field;
 pub(super) use survey::Survey;
 
-use bevy::{prelude::*, tasks::futures::now_or_never};
+use bevy::{asset::AssetServerMode, prelude::*, tasks::futures::now_or_never};
 
 use super::{
     components::Terrain,
     schedule::{TerrainStage, is_drawn},
-    source::heightmap::{Heightmap, HeightmapLoader, ProcessedHeightmaps},
+    source::heightmap::{Heightmap, HeightmapLoader, ProcessedHeightmaps, SidecarLoader},
 };
 
 pub(super) struct FieldPlugin;
@@ -61,6 +61,9 @@ impl Plugin for FieldPlugin {
             .add_systems(PostUpdate, (follow_sources(), report.chain().in_set(TerrainStage::Field)).chain());
         if let Some(mode) = app.world().get_resource::<AssetServer>().map(AssetServer::mode) {
             app.init_asset::<Heightmap>().register_asset_loader(HeightmapLoader::new(mode));
+            if mode == AssetServerMode::Processed {
+                app.register_asset_loader(SidecarLoader);
+            }
         }
     }
 

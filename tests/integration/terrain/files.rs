@@ -173,6 +173,9 @@ fn every_format_loads_through_the_asset_processor() {
             || name.ends_with("zip")
     });
     files.iter().for_each(|(name, bytes, ..)| std::fs::write(source.join(name), bytes).unwrap());
+    // No loader of Bevy's claims these, which are read with the maps.
+    std::fs::write(source.join("grid.prj"), "PROJCS[]").unwrap();
+    std::fs::write(source.join("float.tif.aux.xml"), "<PAMDataset/>").unwrap();
     // The manual's own example.
     let meta = include_str!("../../../docs/formats.md").split("```ron").nth(1).unwrap().split("```").next().unwrap();
     std::fs::write(source.join("mapbox.png.meta"), meta).unwrap();

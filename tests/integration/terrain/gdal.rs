@@ -99,7 +99,19 @@ fn every_ordinary_option_gives_gdals_heights_and_voids() {
         "-ot UInt32 -a_nodata 0",
         "-ot Byte -a_nodata 0",
         "-co NBITS=16 -a_nodata none",
+        "-co COMPRESS=LZW -co PREDICTOR=2",
+        "-co COMPRESS=DEFLATE -co PREDICTOR=3 -co NBITS=16 -a_nodata none",
+        &format!("{small_tiles} -co COMPRESS=LZW -co PREDICTOR=3"),
+        &format!("{small_tiles} -co COMPRESS=LZW -co PREDICTOR=2 -co ENDIANNESS=BIG -ot Int16"),
+        "-ot Int64",
+        "-ot UInt16 -a_nodata 0 -co PHOTOMETRIC=MINISWHITE",
+        "-co PHOTOMETRIC=MINISWHITE",
+        "-co PROFILE=GeoTIFF -a_scale 0.1 -a_offset 200",
+        "-co PROFILE=BASELINE -a_scale 0.1",
+        "-co PROFILE=BASELINE -co TFW=YES -a_nodata none --config GDAL_PAM_ENABLED NO",
+        "-of AAIGrid -a_scale 0.1 -a_offset 200",
         "-of COG",
+        &format!("{masked} -of COG"),
         &format!("{small_tiles} -co SPARSE_OK=YES"),
         &format!("{small_tiles} -co SPARSE_OK=YES -co COMPRESS=DEFLATE -ot Int16"),
         masked,
@@ -165,15 +177,16 @@ fn any_geotransform_comes_out_north_up_as_gdalwarp_has_it() {
 #[ignore = "needs GDAL"]
 fn a_map_has_its_size_on_the_ground_in_any_projection() {
     let workshop = Workshop::new();
-    for (code, driver) in [3857, 3395, 4087, 4326, 25832].into_iter().flat_map(|code| [(code, "tif"), (code, "asc")]) {
-        if (code, driver) == (4087, "asc") {
-            continue;
-        }
+    // A baseline TIFF has its place in the file beside it.
+    let drivers = [("tif", "-of GTiff"), ("asc", "-of AAIGrid"), ("tiff", "-co PROFILE=BASELINE")];
+    for (code, (extension, driver)) in
+        [3857, 3395, 4087, 4326, 25832].into_iter().flat_map(|code| drivers.map(|driver| (code, driver)))
+    {
         // Left to itself, gdalwarp rounds the extent to whole square pixels.
         let extent = "-te 499000 6651000 501100 6652000 -te_srs EPSG:32632 -ts 70 50";
         workshop.run(&format!("gdalwarp -overwrite -t_srs EPSG:{code} {extent} base.tif warped.tif"));
-        let name = format!("{code}.{driver}");
-        workshop.run(&format!("gdal_translate warped.tif {name}"));
+        let name = format!("{code}.{extension}");
+        workshop.run(&format!("gdal_translate {driver} warped.tif {name}"));
         let cell = workshop.open(&name, |_| {}).cell_size();
         assert!((cell / vec2(30.0, 20.0)).abs_diff_eq(Vec2::ONE, 0.003), "{name}: {cell}");
     }

@@ -8,8 +8,10 @@ use bevy::{
 use super::{
     Decoded, HeightmapError, HeightmapSettings, Meaning, checked_size,
     format::Contents,
-    geo::{Coordinates, warn_of_feet},
+    geo::{Coordinates, names_feet, warn_of_feet},
     refuse,
+    sidecars::{Sidecar, Sidecars},
+    unscale,
 };
 
 const KEYS: [&str; 10] =
@@ -53,12 +55,11 @@ fn number(word: &str) -> Result<f64, HeightmapError> {
     })
 }
 
-/// `projection` is the `.prj` file beside it.
 pub(super) fn decode(
     name: &str,
     file: &mut dyn Contents,
     length: u64,
-    projection: Option<&[u8]>,
+    sidecars: &Sidecars,
     settings: &HeightmapSettings,
 ) -> Result<Decoded, HeightmapError> {
     let mut words = Words { file, word: Vec::new() };
@@ -76,6 +77,7 @@ pub(super) fn decode(
     };
     let size = checked_size(require(&["ncols"])? as u64, require(&["nrows"])? as u64)?;
     let cell = dvec2(require(&["cellsize", "dx"])?, require(&["cellsize", "dy"])?);
+    let auxiliary = sidecars.auxiliary()?;
     let no_data = get(&["nodata_value"]).map(|value| value as f32);
 
     let count = size.element_product() as usize;
@@ -94,21 +96,17 @@ pub(super) fn decode(
         return Err(miscounted("is truncated: it has fewer than"));
     }
 
-    let projection = projection.map(|text| String::from_utf8_lossy(text).to_ascii_lowercase());
+    unscale(&mut values, auxiliary.scale.unwrap_or(1.0), auxiliary.offset.unwrap_or(0.0));
+
     let south = get(&["yllcorner", "yllcenter"]).unwrap_or(0.0);
-    let coordinates = match projection.as_deref() {
-        Some(text) if text.contains("mercator_auxiliary_sphere") || text.contains("pseudo") => Coordinates::WebMercator,
-        Some(text) if text.contains("world_mercator") => Coordinates::Mercator,
-        Some(text) if text.contains("geog") && !text.contains("projcs") => Coordinates::Degrees,
-        // Without a projection: no elevation model has cells of a centimetre.
-        None if cell.max_element() < 0.01 && south.abs() <= 90.0 => Coordinates::Degrees,
-        _ => Coordinates::Lengths,
-    };
     let north_west = dvec2(0.0, south + cell.y * f64::from(size.y));
     let map_from_pixel = DAffine2::from_mat2_translation(DMat2::from_diagonal(cell * dvec2(1.0, -1.0)), north_west);
+    let projection = sidecars.text(Sidecar::Projection);
+    let coordinates = projection.as_deref().map_or(Coordinates::guessed(map_from_pixel), Coordinates::named);
     let decoded =
         Decoded { size, values, meaning: Meaning::Heights, steps: Some(coordinates.steps(map_from_pixel, size)) };
-    let is_in_feet = projection.is_some_and(|text| text.contains("foot"));
-    warn_of_feet(name, &decoded, is_in_feet && settings.cell_size.is_none(), false);
+    let cells_are_feet = projection.as_deref().is_some_and(names_feet) && settings.cell_size.is_none();
+    let heights_are_feet = auxiliary.unit.as_deref().is_some_and(names_feet) && settings.height_range.is_none();
+    warn_of_feet(name, &decoded, cells_are_feet, heights_are_feet);
     Ok(decoded)
 }

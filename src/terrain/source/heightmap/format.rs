@@ -5,8 +5,8 @@ use std::io::{BufRead, Seek, SeekFrom};
 use bevy::prelude::*;
 
 use super::{
-    Decoded, Heightmap, HeightmapError, HeightmapSettings, Meaning, asc, exr, geo::north_up, png, raw, refuse, tiff,
-    webp,
+    Decoded, Heightmap, HeightmapError, HeightmapSettings, Meaning, asc, exr, geo::north_up, png, raw, refuse,
+    sidecars::Sidecars, tiff, webp,
 };
 use crate::terrain::space::{is_height, range_of};
 
@@ -55,21 +55,12 @@ impl Format {
             ))
         })
     }
-
-    /// The file beside `name` in which GDAL keeps its mask or its projection.
-    pub fn sidecar(self, name: &str) -> Option<String> {
-        match self {
-            Self::Tiff => Some(format!("{name}.msk")),
-            Self::Asc => Some(format!("{}.prj", name.rsplit_once('.')?.0)),
-            _ => None,
-        }
-    }
 }
 
 pub(super) fn decode(
     name: &str,
     file: &mut dyn Contents,
-    sidecar: Option<&[u8]>,
+    sidecars: &Sidecars,
     settings: &HeightmapSettings,
 ) -> Result<Heightmap, HeightmapError> {
     if !settings.height_range.is_none_or(|range| range.into_iter().all(is_height)) {
@@ -81,9 +72,9 @@ pub(super) fn decode(
         Format::WebP => webp::decode(name, file, settings.encoding),
         Format::Hgt(packing) => raw::decode_hgt(name, file, length, packing, settings),
         Format::Raw(depth) => raw::decode(file, length, depth, settings),
-        Format::Tiff => tiff::decode(name, file, length, sidecar, settings),
+        Format::Tiff => tiff::decode(name, file, length, sidecars, settings),
         Format::Exr => exr::decode(file),
-        Format::Asc => asc::decode(name, file, length, sidecar, settings),
+        Format::Asc => asc::decode(name, file, length, sidecars, settings),
     }?;
     let (Decoded { size, mut values, meaning, steps }, stored) = north_up(decoded)?;
     let in_file = steps.map(|steps| vec2(steps.x_axis.x as f32, steps.y_axis.y as f32));

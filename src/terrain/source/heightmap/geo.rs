@@ -32,6 +32,29 @@ pub(super) fn metres_per_degree(latitude: f64) -> DVec2 {
 }
 
 impl Coordinates {
+    /// From a coordinate system in well-known text, or as an old `.prj` file names it.
+    pub fn named(text: &str) -> Self {
+        let text = text.to_ascii_lowercase();
+        let has = |words: &[&str]| words.iter().any(|word| text.contains(word));
+        if has(&["mercator_auxiliary_sphere", "pseudo-mercator", "pseudo_mercator", "web_mercator"]) {
+            Self::WebMercator
+        } else if has(&["world_mercator", "world mercator"]) {
+            Self::Mercator
+        } else if has(&["equidistant_cylindrical", "equidistant cylindrical", "plate_carree"]) {
+            Self::PlateCarree
+        } else if has(&["geog"]) && !has(&["projcs", "projcrs"]) {
+            Self::Degrees
+        } else {
+            Self::Lengths
+        }
+    }
+
+    /// For a map that names none. No elevation model has cells of a centimetre, so those are degrees.
+    pub fn guessed(map_from_pixel: DAffine2) -> Self {
+        let cell = map_from_pixel.x_axis.length().max(map_from_pixel.y_axis.length());
+        if cell < 0.01 && map_from_pixel.translation.y.abs() <= 90.5 { Self::Degrees } else { Self::Lengths }
+    }
+
     /// Metres on the ground for each unit east and north, at this northing.
     fn metres_per_unit(self, northing: f64) -> DVec2 {
         let degrees_per_unit = (1.0 / RADIUS).to_degrees();
@@ -57,6 +80,12 @@ impl Coordinates {
         let middle = map_from_pixel.transform_point2(size.as_dvec2() / 2.0);
         DMat2::from_diagonal(self.metres_per_unit(middle.y) * dvec2(1.0, -1.0)) * map_from_pixel.matrix2
     }
+}
+
+/// Whether a unit, or a coordinate system in well-known text, is in feet.
+pub(super) fn names_feet(text: &str) -> bool {
+    let text = text.to_ascii_lowercase();
+    text.split(|letter: char| !letter.is_ascii_alphabetic()).any(|word| ["ft", "ftus", "foot", "feet"].contains(&word))
 }
 
 /// Warns of units that are kept as they are stored, with the settings that would make them metres.

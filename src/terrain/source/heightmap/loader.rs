@@ -14,8 +14,9 @@ use bevy::{
 
 use super::{
     Heightmap, HeightmapError, HeightmapSettings,
-    format::{EXTENSIONS, Format, decode},
+    format::{EXTENSIONS, decode},
     refuse,
+    sidecars::Sidecars,
 };
 
 /// For a source that cannot seek, whose files must be read whole.
@@ -68,11 +69,11 @@ impl Seek for Blocking<'_> {
 pub(super) async fn read(
     name: &str,
     reader: &mut dyn Reader,
-    sidecar: Option<&[u8]>,
+    sidecars: &Sidecars,
     settings: &HeightmapSettings,
 ) -> Result<Heightmap, HeightmapError> {
     if let Ok(file) = reader.seekable() {
-        return decode(name, &mut BufReader::with_capacity(READ_BYTES, Blocking(file)), sidecar, settings);
+        return decode(name, &mut BufReader::with_capacity(READ_BYTES, Blocking(file)), sidecars, settings);
     }
     let mut bytes = Vec::new();
     if reader.take(MAX_WHOLE_FILE_BYTES + 1).read_to_end(&mut bytes).await.map_err(refuse)? as u64
@@ -80,7 +81,7 @@ pub(super) async fn read(
     {
         return Err(refuse("the file is larger than the limit of 1.5 GiB for a source that cannot seek"));
     }
-    decode(name, &mut Cursor::new(bytes), sidecar, settings)
+    decode(name, &mut Cursor::new(bytes), sidecars, settings)
 }
 
 impl AssetLoader for HeightmapLoader {
@@ -96,12 +97,12 @@ impl AssetLoader for HeightmapLoader {
     ) -> Result<Heightmap, HeightmapError> {
         let path = context.path().clone();
         let name = path.path().file_name().unwrap_or_default().to_string_lossy();
-        let mut sidecar = None;
-        if let Some(beside) = Format::of(&name)?.sidecar(&name) {
+        let mut sidecars = Sidecars::default();
+        for (sidecar, beside) in Sidecars::names(&name) {
             let beside = AssetPath::from(path.path().with_file_name(beside)).with_source(path.source().clone_owned());
-            sidecar = context.read_asset_bytes(beside).await.ok();
+            sidecars.0.extend(context.read_asset_bytes(beside).await.map(|bytes| (sidecar, bytes)));
         }
-        read(&name, reader, sidecar.as_deref(), settings).await
+        read(&name, reader, &sidecars, settings).await
     }
 
     fn extensions(&self) -> &[&str] {

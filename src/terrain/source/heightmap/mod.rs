@@ -10,6 +10,7 @@ pub(crate) mod png;
 mod processed;
 mod raw;
 mod settings;
+mod sidecars;
 mod tiff;
 mod voids;
 mod webp;
@@ -17,6 +18,7 @@ mod webp;
 pub(crate) use loader::HeightmapLoader;
 pub(crate) use processed::ProcessedHeightmaps;
 pub use settings::{ByteOrder, HeightmapSettings, RgbEncoding, Voids};
+pub(crate) use sidecars::SidecarLoader;
 
 use std::{
     fs,
@@ -33,6 +35,7 @@ use bevy::{
 
 use super::Shape;
 use crate::terrain::space::{is_height, range_of};
+use sidecars::Sidecars;
 
 /// A grid of heights, whose first row is north and first column west.
 ///
@@ -90,14 +93,14 @@ impl Heightmap {
         let path = path.as_ref();
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let mut file = BufReader::new(fs::File::open(path).map_err(refuse)?);
-        let sidecar =
-            format::Format::of(&name)?.sidecar(&name).and_then(|beside| fs::read(path.with_file_name(beside)).ok());
-        format::decode(&name, &mut file, sidecar.as_deref(), settings)
+        let read_beside = |(sidecar, name): (_, String)| Some((sidecar, fs::read(path.with_file_name(name)).ok()?));
+        let sidecars = Sidecars(Sidecars::names(&name).into_iter().filter_map(read_beside).collect());
+        format::decode(&name, &mut file, &sidecars, settings)
     }
 
     /// Reads a file's contents. Its `name` gives the format, and an `.hgt` file's latitude.
     pub fn from_bytes(name: &str, bytes: &[u8], settings: &HeightmapSettings) -> Result<Self, HeightmapError> {
-        format::decode(name, &mut Cursor::new(bytes), None, settings)
+        format::decode(name, &mut Cursor::new(bytes), &default(), settings)
     }
 
     fn with_voids(size: UVec2, mut heights: Vec<f32>, voids: Voids) -> Result<Self, HeightmapError> {
@@ -220,6 +223,14 @@ struct Decoded {
     meaning: Meaning,
     /// Metres east and south for each column, and for each row.
     steps: Option<DMat2>,
+}
+
+/// Makes stored values heights, as GDAL's scale and offset say.
+fn unscale(values: &mut [f32], scale: f64, offset: f64) {
+    if (scale, offset) != (1.0, 0.0) {
+        let heights = values.iter_mut().filter(|value| is_height(**value));
+        heights.for_each(|value| *value = (f64::from(*value) * scale + offset) as f32);
+    }
 }
 
 #[derive(Clone, Copy)]

@@ -14,6 +14,7 @@ use super::{
     Heightmap, HeightmapError,
     loader::{HeightmapLoader, read},
     refuse,
+    sidecars::Sidecars,
 };
 
 type Outcome = Result<Heightmap, HeightmapError>;
@@ -61,6 +62,16 @@ async fn read_processed(server: &AssetServer, path: &AssetPath<'static>) -> Opti
     if String::from_utf8_lossy(&meta).contains(HeightmapLoader::type_path()) {
         return None;
     }
+    let name = path.path().file_name()?.to_string_lossy();
+    let mut sidecars = Sidecars::default();
+    for (sidecar, beside) in Sidecars::names(&name) {
+        let mut bytes = Vec::new();
+        if let Ok(mut file) = files.read(&path.path().with_file_name(beside)).await
+            && file.read_to_end(&mut bytes).await.is_ok()
+        {
+            sidecars.0.insert(sidecar, bytes);
+        }
+    }
     let mut file = files.read(path.path()).await.ok()?;
-    Some(read(&path.path().file_name()?.to_string_lossy(), &mut *file, None, &default()).await)
+    Some(read(&name, &mut *file, &sidecars, &default()).await)
 }

@@ -4,7 +4,11 @@ use bevy::math::{DAffine2, DMat2, dvec2};
 use tiff::tags::Tag;
 
 use super::Tiff;
-use crate::terrain::source::heightmap::geo::Coordinates;
+use crate::terrain::source::heightmap::{
+    HeightmapError,
+    geo::{Coordinates, names_feet},
+    sidecars::Sidecars,
+};
 
 // GeoTIFF 1.1's keys.
 const MODEL_TYPE: u16 = 1024;
@@ -33,11 +37,11 @@ pub(super) struct GeoTags {
 }
 
 /// The text of the first band's item with this role, as in `<Item sample="0" role="scale">0.1</Item>`.
-fn item<'a>(metadata: &'a str, role: &str) -> Option<&'a str> {
-    let role = format!("role=\"{role}\"");
-    let mut items = metadata.split("<Item").filter_map(|item| item.split_once('>'));
-    let (_, text) = items.find(|(attributes, _)| attributes.contains(&role) && attributes.contains("sample=\"0\""))?;
-    Some(text.split_once('<')?.0.trim())
+fn item(metadata: &str, role: &str) -> Option<String> {
+    let document = roxmltree::Document::parse(metadata).ok()?;
+    let mut items = document.root_element().children();
+    let item = items.find(|item| item.attribute("role") == Some(role) && item.attribute("sample") == Some("0"))?;
+    Some(item.text()?.trim().into())
 }
 
 impl GeoTags {
@@ -64,13 +68,13 @@ impl GeoTags {
             (None, None) => None,
         };
 
-        // Without the key, no elevation model has cells of a centimetre.
-        let has_tiny_cells =
-            map_from_pixel.is_some_and(|affine| affine.x_axis.length().max(affine.y_axis.length()) < 0.01);
+        let guessed = map_from_pixel.map_or(Coordinates::Lengths, Coordinates::guessed);
         let names_web_mercator =
             ["Pseudo-Mercator", "Web_Mercator", "Google"].iter().any(|name| citations.contains(name));
         let coordinates = match key(PROJECTED_SYSTEM) {
-            _ if key(MODEL_TYPE).map_or(has_tiny_cells, |model| model == GEOGRAPHIC_MODEL) => Coordinates::Degrees,
+            _ if key(MODEL_TYPE).map_or(guessed == Coordinates::Degrees, |model| model == GEOGRAPHIC_MODEL) => {
+                Coordinates::Degrees
+            }
             Some(3857 | 3785) => Coordinates::WebMercator,
             Some(3395) => Coordinates::Mercator,
             Some(4087 | 32662) => Coordinates::PlateCarree,
@@ -81,7 +85,6 @@ impl GeoTags {
         // With a vertical system, GDAL keeps the scale and offset in the third axis of the model.
         let in_model = pixel_scale.get(2).filter(|&&scale| scale != 0.0 && key(VERTICAL_SYSTEM).is_some());
         let number = |role| item(&metadata, role).and_then(|text| text.parse::<f64>().ok());
-        let unit = item(&metadata, "unittype").unwrap_or_default().to_ascii_lowercase();
         Self {
             map_from_pixel,
             coordinates,
@@ -90,9 +93,30 @@ impl GeoTags {
             offset: number("offset").or(in_model.map(|scale| z - stored * scale)).unwrap_or(0.0),
             cells_are_feet: key(LINEAR_UNITS).is_some_and(|unit| FEET.contains(&unit))
                 || citations.contains("(ftUS) +"),
-            heights_are_feet: ["ft", "foot", "feet"].iter().any(|name| unit.contains(name))
+            heights_are_feet: item(&metadata, "unittype").is_some_and(|unit| names_feet(&unit))
                 || key(VERTICAL_UNITS).is_some_and(|unit| FEET.contains(&unit))
                 || key(VERTICAL_SYSTEM).is_some_and(|system| VERTICAL_SYSTEMS_IN_FEET.contains(&system)),
         }
+    }
+
+    /// As in GDAL, an `.aux.xml` file comes before the tags, and a world file after them.
+    pub fn with_sidecars(self, sidecars: &Sidecars) -> Result<Self, HeightmapError> {
+        let auxiliary = sidecars.auxiliary()?;
+        let map_from_pixel = match auxiliary.map_from_pixel.or(self.map_from_pixel) {
+            None => sidecars.map_from_pixel()?,
+            known => known,
+        };
+        let placed_beside =
+            map_from_pixel.filter(|_| self.map_from_pixel.is_none() && self.coordinates == Coordinates::Lengths);
+        let coordinates = placed_beside.map_or(self.coordinates, Coordinates::guessed);
+        Ok(Self {
+            map_from_pixel,
+            coordinates: auxiliary.projection.as_deref().map_or(coordinates, Coordinates::named),
+            no_data: auxiliary.no_data.or(self.no_data),
+            scale: auxiliary.scale.unwrap_or(self.scale),
+            offset: auxiliary.offset.unwrap_or(self.offset),
+            cells_are_feet: auxiliary.projection.as_deref().map_or(self.cells_are_feet, names_feet),
+            heights_are_feet: auxiliary.unit.as_deref().map_or(self.heights_are_feet, names_feet),
+        })
     }
 }

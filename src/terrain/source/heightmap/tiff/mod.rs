@@ -10,10 +10,15 @@ use bevy::prelude::*;
 use tiff::{TiffError, decoder::Decoder, tags::Tag};
 
 use super::{
-    Decoded, HeightmapError, HeightmapSettings, Meaning, checked_size, format::Contents, geo::warn_of_feet,
-    pixels::Pixels, refuse,
+    Decoded, HeightmapError, HeightmapSettings, Meaning, checked_size,
+    format::Contents,
+    geo::warn_of_feet,
+    pixels::Pixels,
+    refuse,
+    sidecars::{Sidecar, Sidecars},
+    unscale,
 };
-use crate::terrain::space::{is_height, range_of};
+use crate::terrain::space::range_of;
 use geo_tags::GeoTags;
 use samples::Bands;
 
@@ -40,20 +45,23 @@ fn check_compression(tiff: &mut Tiff) -> Result<(), HeightmapError> {
     Err(refuse(format!("it is compressed with {name}, which is not read; {CONVERT}")))
 }
 
-/// `mask_file` is the `.msk` file beside it.
 pub(super) fn decode(
     name: &str,
     file: &mut dyn Contents,
     length: u64,
-    mask_file: Option<&[u8]>,
+    sidecars: &Sidecars,
     settings: &HeightmapSettings,
 ) -> Result<Decoded, HeightmapError> {
     let mut tiff = Decoder::new(file).map_err(unreadable)?;
     let (width, height) = tiff.dimensions().map_err(unreadable)?;
     let size = checked_size(width.into(), height.into())?;
     check_compression(&mut tiff)?;
-    let bands = Bands::of(&mut tiff)?;
     let geo = GeoTags::read(&mut tiff);
+    let has_geo_tags = geo.map_from_pixel.is_some();
+    let geo = geo.with_sidecars(sidecars)?;
+    let mut bands = Bands::of(&mut tiff)?;
+    // A picture's heights go by its brightness, and a map's by its numbers.
+    bands.undoes_inversion &= has_geo_tags;
     let encoding = settings.encoding.filter(|_| bands.is_colour && bands.white == Some(255.0));
 
     let mut pixels = Pixels::new(size, encoding);
@@ -70,19 +78,18 @@ pub(super) fn decode(
         }
     })?;
     mask::read_internal(&mut tiff, size, |at| pixels.hide(at))?;
-    if let Some(bytes) = mask_file {
+    if let Some(bytes) = sidecars.0.get(&Sidecar::Mask) {
         mask::read_external(&mut Cursor::new(bytes), size, |at| pixels.hide(at))?;
     }
     let mut values = pixels.finish()?;
 
     // A plain picture with a range given is read as a grey PNG is.
-    let is_picture = geo.map_from_pixel.is_none() && encoding.is_none() && (geo.scale, geo.offset) == (1.0, 0.0);
+    let is_picture = !has_geo_tags && encoding.is_none() && (geo.scale, geo.offset) == (1.0, 0.0);
     let white = bands.white.filter(|_| is_picture && settings.height_range.is_some());
     if let Some(white) = white {
         values.iter_mut().for_each(|value| *value /= white);
-    } else if (geo.scale, geo.offset) != (1.0, 0.0) && encoding.is_none() {
-        let heights = values.iter_mut().filter(|value| is_height(**value));
-        heights.for_each(|value| *value = (f64::from(*value) * geo.scale + geo.offset) as f32);
+    } else if encoding.is_none() {
+        unscale(&mut values, geo.scale, geo.offset);
     }
     let meaning = if white.is_some() { Meaning::Fractions(None) } else { Meaning::Heights };
     let decoded =
@@ -105,7 +112,8 @@ pub(super) fn decode(
 fn warn_if_steep(name: &str, decoded: &Decoded) {
     let range = range_of(decoded.values.iter().copied());
     let (relief, side) = (range.y - range.x, decoded.size.max_element() - 1);
-    if relief > side as f32 {
+    let cell = decoded.steps.map_or(1.0, |steps| steps.x_axis.length() as f32);
+    if relief > side as f32 * cell {
         warn!(
             "{name} has no units, so it is {relief} high on {side} cells; set `height_range` to the heights of its black and white"
         );

@@ -20,6 +20,8 @@ pub(super) struct Bands {
     pub is_colour: bool,
     /// The largest value, if samples are u8 or u16.
     pub white: Option<f32>,
+    /// The `tiff` crate inverts samples whose 0 is white, and GDAL does not.
+    pub undoes_inversion: bool,
     has_alpha: bool,
     /// Whether each band has strips or tiles of its own.
     is_planar: bool,
@@ -64,6 +66,7 @@ impl Bands {
         let has_alpha = numbers(Tag::ExtraSamples).first().is_some_and(|kind| ALPHA_KINDS.contains(kind));
         let is_unsigned = numbers(Tag::SampleFormat).first().is_none_or(|&format| format == 1);
         let is_planar = numbers(Tag::PlanarConfiguration) == [2];
+        let undoes_inversion = numbers(Tag::PhotometricInterpretation) == [0];
         let (bits, is_colour, has_alpha) = match tiff.colortype().map_err(unreadable)? {
             ColorType::Gray(bits) => (bits, false, false),
             ColorType::Multiband { bit_depth, num_samples: 2 } if has_alpha => (bit_depth, false, true),
@@ -79,7 +82,7 @@ impl Bands {
             return Err(refuse(format!("it has samples of {bits} bits, which are not read; {CONVERT}")));
         }
         let white = (is_unsigned && bits <= 16).then(|| ((1_u32 << bits) - 1) as f32);
-        Ok(Self { is_colour, white, has_alpha, is_planar })
+        Ok(Self { is_colour, white, undoes_inversion, has_alpha, is_planar })
     }
 
     /// Calls `visit` with each pixel's place, its one or three values, and whether it is not transparent.
@@ -100,8 +103,9 @@ impl Bands {
 
         for index in (0..pieces.count).filter(|&index| !pieces.is_missing(index)) {
             let planes = (0..if self.is_planar { bands as u32 } else { 1 }).map(|plane| index + plane * pieces.count);
+            let as_stored = |samples| widen(if self.undoes_inversion { invert(samples) } else { samples });
             let read =
-                |piece| if pieces.is_missing(piece) { Ok(Vec::new()) } else { tiff.read_chunk(piece).map(widen) };
+                |piece| if pieces.is_missing(piece) { Ok(Vec::new()) } else { tiff.read_chunk(piece).map(as_stored) };
             let planes: Vec<_> = planes.map(read).collect::<Result<_, _>>().map_err(unreadable)?;
             let size = UVec2::from(tiff.chunk_data_dimensions(index));
             let stride = planes[0].len() / size.element_product().max(1) as usize;
@@ -120,6 +124,20 @@ impl Bands {
         }
         Ok(tiff)
     }
+}
+
+fn invert(mut samples: DecodingResult) -> DecodingResult {
+    match &mut samples {
+        DecodingResult::U8(values) => values.iter_mut().for_each(|value| *value = !*value),
+        DecodingResult::U16(values) => values.iter_mut().for_each(|value| *value = !*value),
+        DecodingResult::U32(values) => values.iter_mut().for_each(|value| *value = !*value),
+        DecodingResult::U64(values) => values.iter_mut().for_each(|value| *value = !*value),
+        DecodingResult::F32(values) => values.iter_mut().for_each(|value| *value = 1.0 - *value),
+        DecodingResult::F64(values) => values.iter_mut().for_each(|value| *value = 1.0 - *value),
+        // The crate refuses the others.
+        _ => {}
+    }
+    samples
 }
 
 fn widen(samples: DecodingResult) -> Vec<f32> {
