@@ -68,6 +68,8 @@ struct Walker<'a> {
     /// The ray seen from above, in the lattice's cells.
     origin: DVec2,
     direction: DVec2,
+    /// One over that: the distance that it takes to cross a cell along x, and along z.
+    pace: DVec2,
     distance: f64,
     end: f64,
     /// The ray's height over the ground at `distance`. It is carried from one triangle to the next,
@@ -145,7 +147,19 @@ impl<'a> Walker<'a> {
         let bounds = field.grid.bounds();
         let cells = IRect { min: bounds.min >> level, max: (bounds.max - 1) >> level };
         let cell = floor(origin + direction * distance).max(cells.min).min(cells.max);
-        Some(Self { field, ray, level, cells, cell, origin, direction, distance, end, gap: None })
+        Some(Self {
+            field,
+            ray,
+            level,
+            cells,
+            cell,
+            origin,
+            direction,
+            pace: direction.recip(),
+            distance,
+            end,
+            gap: None,
+        })
     }
 
     #[inline]
@@ -156,12 +170,12 @@ impl<'a> Walker<'a> {
     /// Where it leaves the square of `2^size` cells that it is over.
     #[inline]
     fn exit(&self, size: u32) -> Exit {
-        let along = |cell: i32, origin: f64, speed: f64| {
-            let side = ((cell >> size) + i32::from(speed > 0.0)) << size;
-            if speed == 0.0 { f64::INFINITY } else { (f64::from(side) - origin) / speed }
+        let along = |cell: i32, origin: f64, pace: f64| {
+            let side = ((cell >> size) + i32::from(pace > 0.0)) << size;
+            if pace.is_infinite() { f64::INFINITY } else { (f64::from(side) - origin) * pace }
         };
-        let x = along(self.cell.x, self.origin.x, self.direction.x);
-        let z = along(self.cell.y, self.origin.y, self.direction.y);
+        let x = along(self.cell.x, self.origin.x, self.pace.x);
+        let z = along(self.cell.y, self.origin.y, self.pace.y);
         Exit { distance: x.min(z).max(self.distance), along_z: z < x }
     }
 

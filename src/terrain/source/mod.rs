@@ -1,5 +1,6 @@
 //! The bottom of the field's stack: closures, the landscape and heightmaps.
 
+mod bounds;
 mod cache;
 mod function;
 pub(super) mod heightmap;

@@ -1,4 +1,4 @@
-//! The height bounds and geometric errors of a square of ground, at every level.
+//! The geometric errors of a square of ground, at every level.
 //!
 //! Each sample is the midpoint of one edge of the next coarser lattice; its *rank* is the level at
 //! which it appears. Its *error* is how far it lies from that edge. A cell of level n holds the
@@ -7,7 +7,7 @@
 use bevy::prelude::*;
 use half::bf16;
 
-use crate::terrain::space::{Lattice, Raster, overlap, range_of};
+use crate::terrain::space::{Lattice, Raster, overlap};
 
 /// The error at the rim of a hole, which only small triangles can follow.
 pub(crate) const RIM: f32 = f32::INFINITY;
@@ -41,18 +41,14 @@ pub(crate) fn midpoint_error(middle: Shape, from: Shape, to: Shape) -> f32 {
 pub(crate) struct Pyramid {
     /// The cells of each level from 1 up to the one that is the whole square.
     errors: Vec<Raster<bf16>>,
-    /// The lowest and highest of the same cells, from [`Pyramid::FINEST_BOUNDS`] up.
-    bounds: Vec<Raster<Vec2>>,
 }
 
 impl Pyramid {
-    pub const FINEST_BOUNDS: u32 = 2;
-
     /// `square` has every sample of a cell of some level, edges included. Errors are left out
     /// where an edge passes `last`, the terrain's last sample, since it is cut short there.
     pub fn new(square: &Raster<Shape>, last: IVec2) -> Self {
         let IRect { min, max } = square.lattice.points;
-        let mut pyramid = Self { errors: Vec::new(), bounds: Vec::new() };
+        let mut pyramid = Self { errors: Vec::new() };
         for level in 1..=(max.x - min.x).ilog2() {
             let cells = Lattice::new(level, IRect { min: min >> level, max: (max >> level) - 1 });
             let errors = Raster::from_fn(cells, |cell| {
@@ -62,21 +58,8 @@ impl Pyramid {
                 bf16::from_f32(own_error(square, level, cell, last).max(ERROR_GROWTH * finer))
             });
             pyramid.errors.push(errors);
-            if level >= Self::FINEST_BOUNDS {
-                let bounds = Raster::from_fn(cells, |cell| match pyramid.bounds.last() {
-                    Some(finer) => range_of(children(cell).into_iter().flat_map(|child| finer[child].to_array())),
-                    None => own_bounds(square, level, cell),
-                });
-                pyramid.bounds.push(bounds);
-            }
         }
         pyramid
-    }
-
-    /// The lowest and highest of one of its cells.
-    #[inline]
-    pub fn bounds(&self, level: u32, cell: IVec2) -> Vec2 {
-        self.bounds[(level - Self::FINEST_BOUNDS) as usize][cell]
     }
 
     /// Raises each of `cells`, which may be of any level, to `scale` times the error known here.
@@ -116,16 +99,4 @@ fn own_error(square: &Raster<Shape>, level: u32, cell: IVec2, last: IVec2) -> f3
         .max(midpoint_error(at(0, 1), north_west, south_west))
         .max(midpoint_error(at(2, 1), north_east, south_east))
         .max(midpoint_error(at(1, 1), north_east, south_west))
-}
-
-fn own_bounds(square: &Raster<Shape>, level: u32, cell: IVec2) -> Vec2 {
-    let (mut low, mut high) = (f32::INFINITY, f32::NEG_INFINITY);
-    for z in cell.y << level..((cell.y + 1) << level) + 1 {
-        for x in cell.x << level..((cell.x + 1) << level) + 1 {
-            let height = square[ivec2(x, z)].height;
-            low = low.min(height);
-            high = high.max(height);
-        }
-    }
-    vec2(low, high)
 }

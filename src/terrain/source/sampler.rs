@@ -8,8 +8,8 @@ use bevy::{
 };
 
 use super::{
-    HeightFn, MapWindow, Pyramid, Resampling, Shape, cache::HeightCache, heightmap::Stored, landscape::Landscape,
-    resample::Resampled,
+    HeightFn, MapWindow, Resampling, Shape, bounds::Bounds, cache::HeightCache, heightmap::Stored,
+    landscape::Landscape, resample::Resampled,
 };
 use crate::terrain::space::{Grid, Lattice, Raster, is_height, range_of, samples_of};
 
@@ -141,7 +141,7 @@ impl Source {
     /// The levels at which [`Source::bounds`] is worth asking.
     pub fn bounded_levels(&self) -> Option<RangeInclusive<u32>> {
         match self.kind {
-            Kind::Map(_) => Some(Pyramid::FINEST_BOUNDS..=MapWindow::PAGE_LEVEL),
+            Kind::Map(_) => Some(Bounds::FINEST_LEVEL..=MapWindow::PAGE_LEVEL),
             Kind::Resampled(_) => Some(5..=7),
             Kind::Function { .. } => None,
             Kind::Landscape { .. } => Some(7..=7),

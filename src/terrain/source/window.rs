@@ -7,7 +7,7 @@ use bevy::{
     prelude::*,
 };
 
-use super::{Pyramid, Shape, heightmap::Heightmap};
+use super::{Pyramid, Shape, bounds::Bounds, heightmap::Heightmap};
 use crate::terrain::{
     error::{TerrainError, require},
     space::{Grid, Lattice, Raster, overlap, range_of, samples_of},
@@ -19,8 +19,14 @@ pub(crate) struct MapWindow {
     first: IVec2,
     /// Its last sample.
     pub last: IVec2,
-    /// Each is worked out when a tile or a ray first needs it.
-    pages: Raster<OnceLock<Pyramid>>,
+    pages: Raster<Page>,
+}
+
+/// Each part is worked out when first needed. Rays need only the first, which is far cheaper.
+#[derive(Default)]
+struct Page {
+    bounds: OnceLock<Bounds>,
+    errors: OnceLock<Pyramid>,
 }
 
 impl MapWindow {
@@ -38,7 +44,7 @@ impl MapWindow {
     pub fn new(map: Heightmap, kept: IRect) -> Self {
         let last = kept.size();
         let pages = Lattice::new(Self::PAGE_LEVEL, IRect { min: IVec2::ZERO, max: (last - 1) >> Self::PAGE_LEVEL });
-        Self { map, first: kept.min, last, pages: Raster::from_fn(pages, |_| OnceLock::new()) }
+        Self { map, first: kept.min, last, pages: Raster::from_fn(pages, |_| Page::default()) }
     }
 
     /// Beyond its edges this is the rest of the map, and beyond the map's its nearest sample.
@@ -75,9 +81,8 @@ impl MapWindow {
         range_of(pages.flat_map(|page| self.bounds(Self::PAGE_LEVEL, page).to_array()))
     }
 
-    #[inline]
-    fn page(&self, page: IVec2) -> &Pyramid {
-        self.pages[page].get_or_init(|| {
+    fn errors(&self, page: IVec2) -> &Pyramid {
+        self.pages[page].errors.get_or_init(|| {
             let samples = Lattice::new(Self::PAGE_LEVEL, IRect { min: page, max: page + 1 }).samples();
             let square = Raster::from_fn(Lattice::new(0, samples), |sample| self.shape(sample.min(self.last)));
             Pyramid::new(&square, self.last)
@@ -88,7 +93,20 @@ impl MapWindow {
     #[inline]
     pub fn bounds(&self, level: u32, cell: IVec2) -> Vec2 {
         let up = Self::PAGE_LEVEL - level;
-        self.page(ivec2(cell.x >> up, cell.y >> up)).bounds(level, cell)
+        let page = ivec2(cell.x >> up, cell.y >> up);
+        self.pages[page].bounds.get_or_init(|| self.find_bounds(page)).get(level, cell)
+    }
+
+    fn find_bounds(&self, page: IVec2) -> Bounds {
+        let corner = page << Self::PAGE_LEVEL;
+        Bounds::new(Self::PAGE_LEVEL, |row, heights| {
+            let whole_row = self.map.row(self.first.y + (corner.y + row).min(self.last.y));
+            let own = &whole_row[(self.first.x + corner.x) as usize..=(self.first.x + self.last.x) as usize];
+            // A page that passes the edge repeats the last sample.
+            let (inside, beyond) = heights.split_at_mut(own.len().min(heights.len()));
+            inside.copy_from_slice(&own[..inside.len()]);
+            beyond.fill(own[own.len() - 1]);
+        })
     }
 
     /// See [`Pyramid::raise_errors`].
@@ -97,7 +115,7 @@ impl MapWindow {
         let last_sample = ((points.max + 1) << level) - 1;
         let pages = IRect { min: points.min << level >> Self::PAGE_LEVEL, max: last_sample >> Self::PAGE_LEVEL };
         for page in overlap(pages, self.pages.lattice.points).into_iter().flat_map(samples_of) {
-            self.page(page).raise_errors(cells, scale);
+            self.errors(page).raise_errors(cells, scale);
         }
     }
 }

@@ -166,6 +166,10 @@ impl Heightmap {
         !self.samples.holes.is_empty()
     }
 
+    pub(super) fn row(&self, row: i32) -> &[f32] {
+        &self.samples.heights[row as usize * self.size.x as usize..][..self.size.x as usize]
+    }
+
     /// The sample nearest to a column and row.
     #[inline]
     pub(super) fn nearest(&self, column: i32, row: i32) -> Shape {
