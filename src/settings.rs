@@ -28,6 +28,7 @@ macro_rules! builders {
 pub(crate) use builders;
 
 /// 0 up to `from`, 1 from `to`, and a smooth curve between, as in WGSL.
+#[inline]
 pub(crate) fn smoothstep(from: f32, to: f32, value: f32) -> f32 {
     let t = ((value - from) / (to - from)).clamp(0.0, 1.0);
     t * t * (3.0 - 2.0 * t)

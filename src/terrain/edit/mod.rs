@@ -3,6 +3,7 @@
 mod brush;
 mod editor;
 mod file;
+mod shared_heights;
 mod stroke;
 mod undo;
 

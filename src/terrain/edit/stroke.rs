@@ -1,13 +1,16 @@
 //! What a brush does to the samples under it.
 
-use std::{f64::consts::SQRT_2, sync::Arc};
+use std::{
+    f64::consts::SQRT_2,
+    sync::{Arc, OnceLock},
+};
 
 use bevy::{
     math::{DVec2, DVec3},
     prelude::*,
 };
 
-use super::{Brush, BrushEffect, EditError};
+use super::{Brush, BrushEffect, EditError, shared_heights::SharedHeights};
 use crate::{
     settings::smoothstep,
     terrain::{
@@ -30,6 +33,8 @@ const ORDINARY_HEIGHT: f32 = 1e6;
 pub(super) struct Stroke {
     brush: Brush,
     before: Field,
+    /// For smoothing.
+    heights_before: OnceLock<SharedHeights>,
     pub samples: IRect,
     center: DVec3,
     radius: DVec2,
@@ -52,7 +57,15 @@ impl Stroke {
             return Err(EditError::Brush("it must cover at most 2049 samples a side"));
         }
         let per_world_height = (1.0 / scale.y) as f32;
-        Ok(Some(Self { brush: brush.clone(), before: field.clone(), samples, center, radius, per_world_height }))
+        Ok(Some(Self {
+            brush: brush.clone(),
+            before: field.clone(),
+            heights_before: OnceLock::new(),
+            samples,
+            center,
+            radius,
+            per_world_height,
+        }))
     }
 
     pub fn channels(&self) -> TerrainChannels {
@@ -138,19 +151,19 @@ impl Stroke {
                 })
             }
             BrushEffect::Smooth => {
-                // A larger brush spreads its nine samples out, to smooth larger bumps. The step is
-                // odd, so that the finest ripple is not stepped over.
-                let step = (self.radius / 8.0).min(DVec2::splat(64.0)).as_ivec2() | 1;
-                let shapes =
-                    self.before.shapes(Lattice::new(0, IRect { min: samples.min - step, max: samples.max + step }));
+                let step = self.smoothing_step();
+                let around = |samples: IRect| IRect { min: samples.min - step, max: samples.max + step };
+                let shared = self.heights_before.get_or_init(|| SharedHeights::new(around(self.samples)));
+                let Some(part) = overlap(samples, self.samples) else { return values(&old) };
+                let heights = shared.get(&self.before, around(part));
                 self.brushed(at, &old, |old, amount, sample| {
+                    let reach = step.x as usize;
+                    let row = |z| heights.row(z, sample.x - step.x, sample.x + step.x);
                     let mut sum = 0.0;
-                    for z in [sample.y - step.y, sample.y, sample.y + step.y] {
-                        for x in [sample.x - step.x, sample.x, sample.x + step.x] {
-                            sum += shapes[ivec2(x, z)].height;
-                        }
+                    for row in [row(sample.y - step.y), row(sample.y), row(sample.y + step.y)] {
+                        sum = sum + row[0] + row[reach] + row[2 * reach];
                     }
-                    old + amount * (sum / 9.0 - shapes[sample].height)
+                    old + amount * (sum / 9.0 - heights[sample])
                 })
             }
             BrushEffect::Stamp { heightmap, scale, angle } => {
@@ -169,6 +182,12 @@ impl Stroke {
         }
     }
 
+    /// A larger brush spreads its nine samples out, to smooth larger bumps. The step is odd, so that
+    /// the finest ripple is not stepped over.
+    fn smoothing_step(&self) -> IVec2 {
+        (self.radius / 8.0).min(DVec2::splat(64.0)).as_ivec2() | 1
+    }
+
     /// `old`, with each value within the brush's circle changed, given how much of the effect it gets and its sample.
     fn brushed<T: Copy + Default>(
         &self,
@@ -177,14 +196,19 @@ impl Stroke {
         change: impl Fn(T, f32, IVec2) -> T,
     ) -> [T; CHUNK_SAMPLES] {
         let mut values = values(old);
-        self.samples_in(at).for_each(|sample| {
-            let distance = self.offset(sample).length();
-            if distance < 1.0 {
-                let fade = 1.0 - smoothstep(self.brush.hardness.min(0.9999), 1.0, distance);
-                let value = &mut values[index_in_chunk(sample)];
-                *value = change(*value, self.brush.strength * fade, sample);
+        let Some(IRect { min, max }) = overlap(samples_of_chunk(at), self.samples) else { return values };
+        let hardness = self.brush.hardness.min(0.9999);
+        for z in min.y..max.y + 1 {
+            for x in min.x..max.x + 1 {
+                let sample = ivec2(x, z);
+                let distance = self.offset(sample).length();
+                if distance < 1.0 {
+                    let fade = 1.0 - smoothstep(hardness, 1.0, distance);
+                    let value = &mut values[index_in_chunk(sample)];
+                    *value = change(*value, self.brush.strength * fade, sample);
+                }
             }
-        });
+        }
         values
     }
 

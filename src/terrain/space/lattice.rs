@@ -97,6 +97,18 @@ impl<T> Raster<T> {
         }
     }
 
+    /// The values of row `z`, from one x to another, both included.
+    #[inline]
+    pub fn row(&self, z: i32, first: i32, last: i32) -> &[T] {
+        &self.values[self.index_of(ivec2(first, z))..=self.index_of(ivec2(last, z))]
+    }
+
+    #[inline]
+    pub fn row_mut(&mut self, z: i32, first: i32, last: i32) -> &mut [T] {
+        let indices = self.index_of(ivec2(first, z))..=self.index_of(ivec2(last, z));
+        &mut self.values[indices]
+    }
+
     #[inline]
     fn index_of(&self, point: IVec2) -> usize {
         let IRect { min, max } = self.lattice.points;
