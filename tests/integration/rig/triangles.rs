@@ -1,5 +1,6 @@
 //! The triangles that Bevy's mesh buffers hold.
 
+use avian3d::parry::{query::PointQuery, shape::Triangle};
 use bevy::{
     platform::collections::HashMap,
     prelude::*,
@@ -101,6 +102,19 @@ impl Triangles {
             let on_rim = [min, max].iter().any(|&rim| (from.xz().cmpeq(rim) & to.xz().cmpeq(rim)).any());
             assert!(count == 2 || (count == 1 && on_rim), "{count} triangles have the edge from {from} to {to}");
         }
+    }
+
+    /// From a world point to the nearest triangle.
+    pub fn distance_to(&self, point: Vec3) -> f32 {
+        let point = self.to_world.affine().inverse().transform_point3(point);
+        let is_near =
+            |[a, b, c]: &&[Vec3; 3]| (a.min(*b).min(*c) - point).max(point - a.max(*b).max(*c)).max_element() < 5.0;
+        let distances = self
+            .all
+            .iter()
+            .filter(is_near)
+            .map(|&[a, b, c]| Triangle::new(a, b, c).distance_to_local_point(point, true));
+        distances.fold(f32::INFINITY, f32::min)
     }
 
     /// The world heights of the surface at `side` x `side` points spread evenly over `area`.

@@ -1,5 +1,10 @@
 //! Ground that changes while it is drawn and stood on.
 
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering::Relaxed},
+};
+
 use avian3d::prelude::*;
 use bevy::{prelude::*, render::render_resource::TextureFormat};
 use bevy_relief::{
@@ -15,7 +20,7 @@ use super::{
 use crate::{
     common::classic,
     materials::image_from,
-    rig::{Picture, Rig, Triangles, looking, mean_and_worst, pixels, signed},
+    rig::{FRAME, Picture, Rig, Triangles, looking, pixels, signed},
 };
 
 fn game() -> Rig {
@@ -259,9 +264,10 @@ fn old_ground_stays_on_show_until_a_new_size_a_new_budget_or_a_new_file_is_ready
 }
 
 /// The most that the ground moves in a frame, in pixels, at the points that `counts`, while a
-/// camera drives along at 30 metres a second and `each_frame` is done.
+/// camera drives along at `speed` metres a second and `each_frame` is done.
 fn largest_jump_while_driving(
     source: Terrain,
+    speed: f32,
     counts: impl Fn(Vec3) -> bool,
     mut each_frame: impl FnMut(&mut Rig, u32),
 ) -> (f32, u32) {
@@ -271,21 +277,27 @@ fn largest_jump_while_driving(
     let focal_length = 120.0 / std::f32::consts::FRAC_PI_8.tan();
     each_frame(&mut rig, 0);
     rig.settle();
-    let area = Rect::new(-250.3, -250.7, 270.1, 249.9);
-    let mut before = rig.terrain_triangles(terrain).heights(area, 200);
+    let surface = |rig: &mut Rig| {
+        let triangles = rig.terrain_triangles(terrain);
+        (triangles.heights(Rect::new(-250.3, -250.7, 270.1, 249.9), 200), triangles)
+    };
+    let mut before = surface(&mut rig);
     let (mut worst, mut late_frames) = (0.0_f32, 0);
     for frame in 1..400 {
-        rig.edit::<Transform>(camera).translation += vec3(0.45, 0.0, 0.13);
+        rig.edit::<Transform>(camera).translation += vec3(0.96, 0.0, 0.28) * speed * FRAME.as_secs_f32();
         let eye = rig.get::<Transform>(camera).translation;
         each_frame(&mut rig, frame);
         rig.frames(1);
-        let triangles = rig.terrain_triangles(terrain);
-        triangles.assert_watertight();
-        let now = triangles.heights(area, 200);
-        let counted = now.iter().zip(&before).filter(|(now, _)| counts(**now));
-        worst = worst.max(
-            mean_and_worst(counted.map(|(now, before)| (now.y - before.y).abs() * focal_length / now.distance(eye))).1,
-        );
+        let now = surface(&mut rig);
+        now.1.assert_watertight();
+        for (&new, &old) in now.0.iter().zip(&before.0).filter(|(new, _)| counts(**new)) {
+            let pixels_a_metre = focal_length / new.distance(eye);
+            assert!(new.is_finite());
+            // A steep sliver that creeps sideways changes the height under it by far more than it moves.
+            if (new.y - old.y).abs() * pixels_a_metre > worst {
+                worst = worst.max(now.1.distance_to(old).max(before.1.distance_to(new)) * pixels_a_metre);
+            }
+        }
         before = now;
         late_frames += u32::from(rig.status(terrain).tiles_baking > 0);
     }
@@ -293,13 +305,14 @@ fn largest_jump_while_driving(
 }
 
 #[test]
-fn nothing_cracks_or_pops_at_the_speed_of_a_car_while_tiles_are_late_or_a_modifier_is_dragged() {
-    use std::sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    };
-    let (plain, _) = largest_jump_while_driving(Terrain::from_fn(hills), |_| true, |_, _| {});
+fn nothing_cracks_or_pops_at_a_walk() {
+    let (jump, _) = largest_jump_while_driving(Terrain::from_fn(hills), 3.5, |_| true, |_, _| {});
+    println!("largest jump: {jump} pixels");
+    assert!(jump < 0.25);
+}
 
+#[test]
+fn nothing_cracks_or_pops_at_the_speed_of_a_car_while_tiles_are_late() {
     // The source stops answering for 100 frames at a time.
     let is_stalled = Arc::new(AtomicBool::new(false));
     let stall = is_stalled.clone();
@@ -309,21 +322,24 @@ fn nothing_cracks_or_pops_at_the_speed_of_a_car_while_tiles_are_late_or_a_modifi
         }
         hills(x, z)
     });
-    let (late, late_frames) = largest_jump_while_driving(
-        slow,
-        |_| true,
-        |_, frame| is_stalled.store((1..100).contains(&(frame % 150)), Relaxed),
-    );
+    let stall_or_answer = |_: &mut Rig, frame: u32| is_stalled.store((1..100).contains(&(frame % 150)), Relaxed);
+    let (jump, late_frames) = largest_jump_while_driving(slow, 30.0, |_| true, stall_or_answer);
     is_stalled.store(false, Relaxed);
+    println!("largest jump: {jump} pixels, with tiles late in {late_frames} frames");
+    assert!(jump < 1.0 && late_frames > 100);
+}
 
+#[test]
+fn nothing_cracks_or_pops_at_the_speed_of_a_car_while_a_modifier_is_dragged() {
     let mut crater = None;
     let drag = |rig: &mut Rig, frame: u32| {
         let crater = *crater.get_or_insert_with(|| rig.spawn(Crater { radius: 15.0, depth: 6.0 }));
         rig.insert(crater, Transform::from_xyz(frame as f32 * 0.6 - 120.0, 0.0, -60.0));
     };
-    let (dragged, _) = largest_jump_while_driving(Terrain::from_fn(hills), |point| (point.z + 60.0).abs() > 32.0, drag);
-    println!("largest jumps: {plain}, {late} with tiles late in {late_frames} frames, and {dragged} pixels");
-    assert!(plain < 1.0 && late < 1.0 && dragged < 1.0 && late_frames > 100);
+    let (jump, _) =
+        largest_jump_while_driving(Terrain::from_fn(hills), 30.0, |point| (point.z + 60.0).abs() > 32.0, drag);
+    println!("largest jump: {jump} pixels");
+    assert!(jump < 1.0);
 }
 
 #[test]
