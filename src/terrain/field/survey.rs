@@ -123,14 +123,15 @@ fn block_errors(field: &Field, block: IVec2) -> Option<Pyramid> {
     let shaping = || field.modifiers_on(samples).filter(|one| one.copy.channels.shape());
     let is_reshaped =
         |(_, chunk): &(_, &super::edits::LazyChunk)| chunk.get().rises.is_some() || chunk.get().holes.is_some();
-    let mut shapes;
+    // Only what is added to the source counts. The source's own errors would have ground beside the
+    // change cut anew, which shows as a jump when a modifier is dragged past.
+    let mut shapes = Raster::filled(Lattice::new(0, samples), Shape::default());
     if shaping().any(PlacedModifier::is_surveyed) {
-        shapes = field.scaled(field.source.sketch(samples));
+        let source = field.scaled(field.source.sketch(samples));
+        shapes.clone_from(&source);
         shaping().for_each(|modifier| modifier.apply(&field.grid, &mut shapes, None));
-    } else if field.edits.within(samples).iter().any(is_reshaped) {
-        // Edits only add to what is under them, so their errors are found without it.
-        shapes = Raster::filled(Lattice::new(0, samples), Shape::default());
-    } else {
+        shapes.values.iter_mut().zip(source.values).for_each(|(shape, source)| shape.height -= source.height);
+    } else if !field.edits.within(samples).iter().any(is_reshaped) {
         return None;
     }
     field.add_edited_shapes(&mut shapes);

@@ -174,7 +174,9 @@ fn weigh_vertex(vertex: vec2u, lowest: f32, view: u32) {
     let level = max(level_of(min(for_cameras / fineness(texel), for_foci)), lowest);
     // Corners never move, since their parents may lie in another tile. The middles will be corners
     // if the patch splits, so they are drawn into place as its floor sinks.
-    var most = select(1.0, lowest - f32(job.level), lattice == CELLS / 2u);
+    // Each finer lattice that makes way for them goes twice as fast, so they slow down toward the end.
+    let held_back = blend(lowest - f32(job.level));
+    var most = select(1.0, held_back * held_back, lattice == CELLS / 2u);
     most = select(most, 0.0, lattice == CELLS);
 
     // A tile has twice the samples of its own patch.
