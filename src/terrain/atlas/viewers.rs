@@ -25,10 +25,10 @@ const RIM_PIXELS: f32 = 3.0;
 const SHADING_PIXELS: f32 = 10.0;
 const MAX_SHADING_GAIN: f32 = 2.5;
 /// See [`DetailRule::patience`].
-const PATIENCE: f32 = 1.8;
+const PATIENCE: f32 = 2.3;
 /// A heightmap's vertex knows the errors of all finer ones around it. A generated one knows only its
 /// own, so that counts this many times. Patches are chosen by their finest vertices, and need no margin.
-const GENERATED_MARGIN: f32 = 1.6;
+const GENERATED_MARGIN: f32 = 1.75;
 
 fn triangle_pixels(detail: &TerrainDetail) -> f32 {
     within(detail.triangle_pixels, 1.0..=4096.0)

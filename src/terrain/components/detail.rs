@@ -26,7 +26,7 @@ pub struct TerrainDetail {
 
 impl Default for TerrainDetail {
     fn default() -> Self {
-        Self { error_pixels: Some(1.5), triangle_pixels: 24.0, spacing: default(), budget_mib: 128 }
+        Self { error_pixels: Some(1.6), triangle_pixels: 24.0, spacing: default(), budget_mib: 128 }
     }
 }
 

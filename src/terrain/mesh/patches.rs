@@ -145,7 +145,7 @@ impl Patches {
         };
         let viewers = viewer_table(demand, drawing.bias(), drawing.anchor);
         let before = self.cut_with.take().filter(|(before, _)| *before == shared && !news.is_first);
-        let changed_views = before.as_ref().map_or(u32::MAX, |(_, old)| changed_views(old, &viewers));
+        let changed_views = before.as_ref().map_or(u64::MAX, |(_, old)| changed_views(old, &viewers));
         self.cut_with = Some((shared, viewers.clone()));
 
         if news.leaves_changed || before.is_none() {
@@ -159,7 +159,7 @@ impl Patches {
         for leaf in &drawing.leaves {
             let (Some(job), Some(patch)) = (job(drawing, demand, leaf), self.pool.get_mut(leaf.node)) else { continue };
             let views =
-                job.side_views.to_array().into_iter().fold(1 << job.inner_view, |views, view| views | 1 << view);
+                job.side_views.to_array().into_iter().fold(1_u64 << job.inner_view, |views, view| views | 1 << view);
             let is_reshaped = news.reshaped.contains(&leaf.vertex_tile) || news.reshaped.contains(&leaf.shading_tile);
             if patch.last_job.replace(job) != Some(job) || views & changed_views != 0 || is_reshaped {
                 cut.patches.insert(patch.mesh.id(), job);

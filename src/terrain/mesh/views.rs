@@ -4,6 +4,8 @@
 //! rounded to a small part of that distance. A patch is cut again only when a view that it uses has
 //! changed. Both patches on a side use one view for it, so they are always cut together.
 
+use std::f64::consts::SQRT_2;
+
 use bevy::{math::DVec3, prelude::*};
 
 use super::cut::GpuViewer;
@@ -12,11 +14,11 @@ use crate::terrain::{
     space::lift,
 };
 
-/// View n serves ground that is at least `2^(n + NEAREST_LEVEL)` cells away.
-const VIEWS: u32 = 20;
-const NEAREST_LEVEL: u32 = 2;
-/// A step of a rounded eye, over the distance. It moves no vertex by more than a few hundredths of its way.
-const STEP: f64 = 1.0 / 256.0;
+/// View n serves ground that is at least `NEAREST_CELLS * 2^(n / 2)` cells away.
+const VIEWS: u32 = 40;
+const NEAREST_CELLS: f64 = 4.0;
+/// A step of a rounded eye, over the distance. It moves the ground by under a quarter of a pixel.
+const STEP: f64 = 1.0 / 176.0;
 
 /// The world length of a cell.
 fn cell_length(demand: &Demand) -> f64 {
@@ -31,7 +33,10 @@ pub(super) fn viewer_table(demand: &Demand, bias: Bias, anchor: IVec2) -> Vec<Gp
             // Its detail starts to fall off this far from its axis, wherever its eye is.
             viewer.nearest_spacing / viewer.spacing_per_distance
         } else {
-            f64::from(1 << (view + NEAREST_LEVEL)) * cell_length(demand)
+            NEAREST_CELLS
+                * f64::from(1_u32 << (view / 2))
+                * if view % 2 == 1 { SQRT_2 } else { 1.0 }
+                * cell_length(demand)
         };
         let step = DVec3::splat(STEP * distance) / demand.scale;
         let eye = if step.is_finite() { (viewer.eye / step).round() * step } else { viewer.eye };
@@ -48,10 +53,10 @@ pub(super) fn viewer_table(demand: &Demand, bias: Bias, anchor: IVec2) -> Vec<Gp
 }
 
 /// A bit for each view that differs between two tables of the same viewers.
-pub(super) fn changed_views(old: &[GpuViewer], new: &[GpuViewer]) -> u32 {
+pub(super) fn changed_views(old: &[GpuViewer], new: &[GpuViewer]) -> u64 {
     let viewers = (new.len() / VIEWS as usize).max(1);
     let rows = old.chunks(viewers).zip(new.chunks(viewers));
-    (0..VIEWS).zip(rows).fold(0, |changed, (view, (old, new))| changed | u32::from(old != new) << view)
+    (0..VIEWS).zip(rows).fold(0, |changed, (view, (old, new))| changed | u64::from(old != new) << view)
 }
 
 /// The views for a patch's inner vertices, and for each of its sides.
@@ -82,6 +87,6 @@ fn view_of(samples: IRect, demand: &Demand) -> u32 {
             nearest_squared = nearest_squared.min(x * x + z * z);
         }
     }
-    let cells = (nearest_squared.sqrt() / cell_length(demand)) as u32;
-    cells.max(1).ilog2().saturating_sub(NEAREST_LEVEL).min(VIEWS - 1)
+    let over_nearest_squared = (nearest_squared / (NEAREST_CELLS * cell_length(demand)).powi(2)) as u64;
+    over_nearest_squared.max(1).ilog2().min(VIEWS - 1)
 }
