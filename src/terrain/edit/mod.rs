@@ -2,13 +2,17 @@
 
 mod brush;
 mod editor;
+mod error;
 mod file;
 mod shared_heights;
+mod saving;
 mod stroke;
 mod undo;
 
 pub use brush::{Brush, BrushEffect};
-pub use editor::{EditError, TerrainEdited, TerrainEditor, TerrainSaved};
+pub use editor::{TerrainEdited, TerrainEditor};
+pub use error::EditError;
+pub use saving::TerrainSaved;
 pub use undo::TerrainEdit;
 
 use bevy::prelude::*;
@@ -25,6 +29,6 @@ impl Plugin for EditPlugin {
             .add_observer(undo::release_backlog)
             .add_message::<TerrainSaved>()
             .init_resource::<SaveQueue<TerrainSaved>>()
-            .add_systems(PreUpdate, editor::report_saves.in_set(TerrainStage::Edit));
+            .add_systems(PreUpdate, saving::report_saves.in_set(TerrainStage::Edit));
     }
 }
