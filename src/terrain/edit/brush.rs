@@ -14,7 +14,7 @@ use crate::{
 pub struct Brush {
     /// What it does.
     pub effect: BrushEffect,
-    /// Its middle. Only [`BrushEffect::Flatten`] uses the height.
+    /// Its middle. Only [`BrushEffect::Flatten`] and [`BrushEffect::Ramp`] use the height.
     pub center: Vec3,
     /// How far it reaches; half the side of a stamp.
     pub radius: f32,
@@ -51,6 +51,23 @@ pub enum BrushEffect {
     CutHole,
     /// Closes holes that were cut.
     FillHole,
+    /// Moves the ground to a straight slope from the brush's centre to a second point. The brush
+    /// reaches its radius to each side of that line.
+    Ramp {
+        /// The other end.
+        to: Vec3,
+    },
+    /// Adds bumps. They depend on the place and not on the brush's centre, so strokes join up.
+    Roughen {
+        /// The most that they add or take.
+        height: f32,
+        /// About how wide the largest are.
+        size: f32,
+        /// Chooses them.
+        seed: u32,
+    },
+    /// Takes back every edit: heights, paint and holes.
+    Erase,
 }
 
 impl Brush {
@@ -84,6 +101,11 @@ impl Brush {
             BrushEffect::Raise(height) => require(height.is_finite(), "its height must be finite"),
             BrushEffect::Stamp { scale, angle, .. } => {
                 require(scale.is_finite() && angle.is_finite(), "its scale and angle must be finite")
+            }
+            BrushEffect::Ramp { to } => require(to.is_finite(), "its other end must be finite"),
+            BrushEffect::Roughen { height, size, .. } => {
+                require(height.is_finite(), "its height must be finite")?;
+                require(size > 0.0 && size.is_finite(), "its size must be positive and finite")
             }
             BrushEffect::Paint(layer) => require(layer < TerrainLayers::MAX, "its layer must be from 0 to 7"),
             _ => Ok(()),

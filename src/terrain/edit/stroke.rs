@@ -9,6 +9,7 @@ use bevy::{
     math::{DVec2, DVec3},
     prelude::*,
 };
+use noise::{NoiseFn, Perlin};
 
 use super::{Brush, BrushEffect, EditError, shared_heights::SharedHeights};
 use crate::{
@@ -28,6 +29,8 @@ use crate::{
 const MAX_STROKE_SIDE: i32 = 2049;
 /// A stroke that works with heights beyond this is worked out at once, to see if it must be refused.
 const ORDINARY_HEIGHT: f32 = 1e6;
+/// Erasing takes a smaller rise away whole, so that weak strokes do reach the source.
+const FAINTEST_RISE: f32 = 1e-4;
 
 /// A brush in sample space, with the ground as it was before it.
 pub(super) struct Stroke {
@@ -37,6 +40,8 @@ pub(super) struct Stroke {
     heights_before: OnceLock<SharedHeights>,
     pub samples: IRect,
     center: DVec3,
+    /// From the centre to a ramp's other end; zero for other brushes.
+    length: DVec3,
     radius: DVec2,
     /// The terrain's units of height for each world unit.
     per_world_height: f32,
@@ -50,7 +55,9 @@ impl Stroke {
         let scale = placement.scale();
         let radius = f64::from(brush.radius) / scale.xz();
         let reach = radius * if matches!(brush.effect, BrushEffect::Stamp { .. }) { SQRT_2 } else { 1.0 };
-        let Some(samples) = field.grid.samples_within(center.xz() - reach, center.xz() + reach) else {
+        let end = if let BrushEffect::Ramp { to } = brush.effect { placement.to_sample(to) } else { center };
+        let Some(samples) = field.grid.samples_within(center.min(end).xz() - reach, center.max(end).xz() + reach)
+        else {
             return Ok(None);
         };
         if samples.size().max_element() >= MAX_STROKE_SIDE {
@@ -63,6 +70,7 @@ impl Stroke {
             heights_before: OnceLock::new(),
             samples,
             center,
+            length: end - center,
             radius,
             per_world_height,
         }))
@@ -72,6 +80,7 @@ impl Stroke {
         match self.brush.effect {
             BrushEffect::Paint(_) | BrushEffect::ErasePaint => TerrainChannels::PAINT,
             BrushEffect::CutHole | BrushEffect::FillHole => TerrainChannels::HOLES,
+            BrushEffect::Erase => TerrainChannels::ALL,
             _ => TerrainChannels::HEIGHTS,
         }
     }
@@ -98,14 +107,21 @@ impl Stroke {
         let is_in_reach = ((nearest - self.center.xz()) / self.radius).length() < 1.001;
         match self.brush.effect {
             BrushEffect::Stamp { .. } => true,
-            BrushEffect::ErasePaint | BrushEffect::FillHole => is_in_reach && self.before.edits.get(chunk).is_some(),
+            BrushEffect::Ramp { .. } => {
+                let half_diagonal = (max - min).as_dvec2().length() / 2.0 / self.radius.min_element();
+                f64::from(self.offset((min + max) >> 1).length()) < 1.001 + 1.05 * half_diagonal
+            }
+            BrushEffect::ErasePaint | BrushEffect::FillHole | BrushEffect::Erase => {
+                is_in_reach && self.before.edits.get(chunk).is_some()
+            }
             _ => is_in_reach,
         }
     }
 
     fn is_ordinary(&self) -> bool {
         let height = match &self.brush.effect {
-            BrushEffect::Raise(rise) => rise * self.per_world_height,
+            BrushEffect::Raise(height) | BrushEffect::Roughen { height, .. } => height * self.per_world_height,
+            BrushEffect::Ramp { .. } => (self.center.y.abs() + self.length.y.abs()) as f32,
             BrushEffect::Flatten => self.center.y as f32,
             BrushEffect::Stamp { heightmap, scale, .. } => {
                 let (low, high) = heightmap.height_range().into_inner();
@@ -132,6 +148,11 @@ impl Stroke {
             }
             BrushEffect::CutHole => chunk.holes = plane(self.brushed(at, &chunk.holes, |_, _, _| true)),
             BrushEffect::FillHole => chunk.holes = plane(self.brushed(at, &chunk.holes, |_, _, _| false)),
+            BrushEffect::Erase => {
+                chunk.rises = plane(self.rises(at));
+                chunk.paint = plane(self.brushed(at, &chunk.paint, |paint, amount, _| paint.toward(None, amount)));
+                chunk.holes = plane(self.brushed(at, &chunk.holes, |_, _, _| false));
+            }
             _ => chunk.rises = plane(self.rises(at).map(|rise| rise.clamp(-MAX_HEIGHT, MAX_HEIGHT))),
         }
         chunk
@@ -150,6 +171,27 @@ impl Stroke {
                     old + amount * (self.center.y as f32 - shapes[sample].height)
                 })
             }
+            BrushEffect::Ramp { .. } => {
+                let shapes = self.before.shapes(Lattice::new(0, samples));
+                self.brushed(at, &old, |old, amount, sample| {
+                    let on_ramp = self.center.y + self.along(sample) * self.length.y;
+                    old + amount * (on_ramp as f32 - shapes[sample].height)
+                })
+            }
+            &BrushEffect::Roughen { height, size, seed } => {
+                let noise = Perlin::new(seed);
+                // Bumps narrower than two cells would fall between the samples.
+                let size_in_cells =
+                    (self.radius * f64::from(size) / f64::from(self.brush.radius)).max(DVec2::splat(2.0));
+                let middle = self.before.grid.sample_from_map(DVec2::ZERO);
+                self.brushed(at, &old, |old, amount, sample| {
+                    let bump = bumps(&noise, (sample.as_dvec2() - middle) / size_in_cells);
+                    old + amount * bump * height * self.per_world_height
+                })
+            }
+            BrushEffect::Erase => self.brushed(at, &old, |old, amount, _| {
+                Some(old * (1.0 - amount)).filter(|rise| rise.abs() >= FAINTEST_RISE).unwrap_or(0.0)
+            }),
             BrushEffect::Smooth => {
                 let step = self.smoothing_step();
                 let around = |samples: IRect| IRect { min: samples.min - step, max: samples.max + step };
@@ -216,9 +258,27 @@ impl Stroke {
         overlap(samples_of_chunk(chunk), self.samples).into_iter().flat_map(samples_of)
     }
 
-    /// From the brush's centre, in radii.
+    /// How far along a ramp its nearest point to a sample lies, from 0 to 1.
+    #[inline]
+    fn along(&self, sample: IVec2) -> f64 {
+        if self.length.xz() == DVec2::ZERO {
+            return 0.0;
+        }
+        let from_center = (sample.as_dvec2() - self.center.xz()) / self.radius;
+        let line = self.length.xz() / self.radius;
+        (from_center.dot(line) / line.length_squared()).clamp(0.0, 1.0)
+    }
+
+    /// From the brush's centre, or from that point of a ramp, in radii.
     #[inline]
     fn offset(&self, sample: IVec2) -> Vec2 {
-        ((sample.as_dvec2() - self.center.xz()) / self.radius).as_vec2()
+        ((sample.as_dvec2() - self.center.xz() - self.along(sample) * self.length.xz()) / self.radius).as_vec2()
     }
+}
+
+/// From -1 to 1, with a wavelength of about 1 and finer detail on that.
+fn bumps(noise: &Perlin, point: DVec2) -> f32 {
+    // Perlin noise is zero at whole points, so each octave is moved off the samples.
+    let octave = |frequency: f64| noise.get((point * frequency + 0.37 * frequency).into()) / frequency;
+    ((octave(1.0) + octave(2.0) + octave(4.0)) / 1.75) as f32
 }

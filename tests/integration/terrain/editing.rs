@@ -79,6 +79,58 @@ fn each_brush_does_its_job_and_undo_is_exact() {
 }
 
 #[test]
+fn a_ramp_is_a_straight_slope_between_its_ends_on_a_turned_and_stretched_terrain() {
+    let (mut rig, terrain) = server();
+    rig.insert(terrain, Transform::from_rotation(Quat::from_rotation_y(0.4)).with_scale(vec3(1.5, 2.0, 0.8)));
+    rig.frames(1);
+    let (from, to) = (vec3(-30.0, 4.0, -10.0), vec3(35.0, 17.0, 12.0));
+    let way = (to - from).xz();
+    let heights_beside = |rig: &mut Rig, aside: f32| {
+        let points = (1..20).map(|step| from.xz() + way * step as f32 / 20.0 + aside * way.perp().normalize());
+        rig.query(|query| points.map(|point| query.height(point).unwrap()).collect::<Vec<_>>())
+    };
+    let beyond_reach = heights_beside(&mut rig, 12.5);
+    let ramp = Brush::new(BrushEffect::Ramp { to }, from, 10.0).with_hardness(0.6);
+    rig.editor(|editor| editor.apply(terrain, &ramp)).unwrap();
+    for aside in [-3.5, 0.0, 3.5] {
+        for (step, height) in (1..).zip(heights_beside(&mut rig, aside)) {
+            assert!((height - (4.0 + 13.0 * step as f32 / 20.0)).abs() < 1e-3, "{height} at {step}, {aside} aside");
+        }
+    }
+    assert_eq!(heights_beside(&mut rig, 12.5), beyond_reach);
+}
+
+#[test]
+fn roughening_adds_bumps_of_the_size_asked_for_that_depend_on_the_place() {
+    let rises = |center: Vec3, size: f32, seed: u32| {
+        let (mut rig, terrain) = server();
+        let brush = Brush::new(BrushEffect::Roughen { height: 2.0, size, seed }, center, 200.0).with_hardness(1.0);
+        let before = snapshot(&mut rig, terrain).0.heights;
+        rig.editor(|editor| editor.apply(terrain, &brush)).unwrap();
+        snapshot(&mut rig, terrain).0.heights.iter().zip(before).map(|(after, before)| after - before).collect()
+    };
+    let crossings = |rises: &Vec<f32>| rises.windows(2).filter(|pair| pair[0] * pair[1] < 0.0).count();
+    let wide: Vec<f32> = rises(Vec3::ZERO, 24.0, 1);
+    let (mean, highest) = mean_and_worst(wide.iter().map(|rise| rise.abs()));
+    assert!(mean > 0.2 && highest <= 2.0 && mean_and_worst(wide.clone()).0.abs() < 0.15, "{mean}, {highest}");
+    assert!(wide == rises(vec3(31.5, 0.0, -7.0), 24.0, 1) && wide != rises(Vec3::ZERO, 24.0, 2));
+    assert!((1.5..2.5).contains(&(crossings(&rises(Vec3::ZERO, 12.0, 1)) as f32 / crossings(&wide) as f32)));
+}
+
+#[test]
+fn weak_erasing_comes_back_to_the_source() {
+    let (mut rig, terrain) = server();
+    let untouched = snapshot(&mut rig, terrain);
+    strokes().iter().for_each(|brush| drop(rig.editor(|editor| editor.apply(terrain, brush)).unwrap()));
+    let erase = Brush::new(BrushEffect::Erase, Vec3::ZERO, 100.0).with_hardness(1.0).with_strength(0.1);
+    rig.editor(|editor| editor.apply(terrain, &erase)).unwrap();
+    let mound = rig.query(|query| query.height(vec2(-40.0, -40.0))).unwrap() - hills(-40.0, -40.0) as f32;
+    assert!((mound - 4.5).abs() < 1e-4, "{mound}");
+    rig.editor(|editor| (0..130).for_each(|_| drop(editor.apply(terrain, &erase).unwrap())));
+    assert!(snapshot(&mut rig, terrain) == untouched);
+}
+
+#[test]
 fn saved_edits_load_exactly_and_bad_files_change_nothing() {
     let (mut rig, terrain) = server();
     let folder = tempfile::tempdir().unwrap();
