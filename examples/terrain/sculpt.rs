@@ -3,15 +3,13 @@
 use bevy::prelude::*;
 use bevy_relief::{
     prelude::*,
-    terrain::{BrushEffect, EditError, TerrainEdit},
+    terrain::{BrushEffect, BrushStroke, TerrainHistory},
 };
 
 use crate::{
     Arguments,
     common::{Help, ground::LAYER_NAMES},
 };
-
-const STROKES_KEPT: usize = 50;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Tool {
@@ -28,16 +26,25 @@ pub struct Tools {
     tool: Tool,
     radius: f32,
     layer: usize,
-    /// The height at which the present stroke began.
-    level: f32,
-    /// A stroke is the inverses of its dabs, in the order that they were made.
-    undo: Vec<Vec<TerrainEdit>>,
-    redo: Vec<Vec<TerrainEdit>>,
+    stroke: Option<BrushStroke>,
+    history: TerrainHistory,
 }
 
 impl Tools {
     pub fn new(radius: f32) -> Self {
-        Self { tool: Tool::Raise, radius, layer: 0, level: 0.0, undo: Vec::new(), redo: Vec::new() }
+        Self { tool: Tool::Raise, radius, layer: 0, stroke: None, history: default() }
+    }
+
+    fn brush(&self, center: Vec3) -> Brush {
+        let effect = match self.tool {
+            Tool::Raise => BrushEffect::Raise(0.2 * self.radius),
+            Tool::Lower => BrushEffect::Raise(-0.2 * self.radius),
+            Tool::Flatten => BrushEffect::Flatten,
+            Tool::Smooth => BrushEffect::Smooth,
+            Tool::Paint => BrushEffect::Paint(self.layer),
+            Tool::Hole => BrushEffect::CutHole,
+        };
+        Brush::new(effect, center, self.radius).with_hardness(0.0)
     }
 }
 
@@ -79,14 +86,14 @@ fn use_tool(
     mut gizmos: Gizmos,
 ) {
     let ray = window.cursor_position().and_then(|cursor| camera.0.viewport_to_world(camera.1, cursor).ok());
-    if mouse.just_pressed(MouseButton::Left) {
-        tools.redo.clear();
-        tools.undo.retain(|stroke| !stroke.is_empty());
-        tools.undo.push(Vec::new());
-        let forgotten = tools.undo.len().saturating_sub(STROKES_KEPT);
-        tools.undo.drain(..forgotten);
+    let hit = ray.and_then(|ray| editor.query().pick(ray));
+    if hit.is_none() || !mouse.pressed(MouseButton::Left) {
+        tools.stroke = None;
     }
-    let Some(hit) = ray.and_then(|ray| editor.query().pick(ray)) else { return };
+    if mouse.just_pressed(MouseButton::Left) {
+        tools.history.end_stroke();
+    }
+    let Some(hit) = hit else { return };
     let rim = (0..=48)
         .map(|step| hit.position.xz() + tools.radius * Vec2::from_angle(step as f32 / 48.0 * std::f32::consts::TAU));
     let query = editor.query();
@@ -95,28 +102,17 @@ fn use_tool(
             .map(|ground| ground.position + Vec3::Y * (ground.water_depth + 0.03 * tools.radius)),
         Color::WHITE,
     );
-    if mouse.just_pressed(MouseButton::Left) {
-        tools.level = hit.position.y;
-    }
     if !mouse.pressed(MouseButton::Left) {
         return;
     }
 
-    let effect = match tools.tool {
-        Tool::Raise => BrushEffect::Raise(0.2 * tools.radius),
-        Tool::Lower => BrushEffect::Raise(-0.2 * tools.radius),
-        Tool::Flatten => BrushEffect::Flatten,
-        Tool::Smooth => BrushEffect::Smooth,
-        Tool::Paint => BrushEffect::Paint(tools.layer),
-        Tool::Hole => BrushEffect::CutHole,
-    };
-    let brush = Brush::new(effect, hit.position.with_y(tools.level), tools.radius)
-        .with_hardness(0.0)
-        .with_strength((5.0 * time.delta_secs()).min(1.0));
-    match (editor.apply(hit.terrain, &brush), tools.undo.last_mut()) {
-        (Ok(inverse), Some(stroke)) => stroke.push(inverse),
-        (Ok(inverse), None) => tools.undo.push(vec![inverse]),
-        (Err(error), _) => help.news = error.to_string(),
+    let brush = tools.brush(hit.position);
+    let stroke = tools.stroke.get_or_insert_with(|| BrushStroke::new(brush));
+    for dab in stroke.drag_to(hit.position, time.delta_secs()) {
+        match editor.apply(hit.terrain, &dab) {
+            Ok(inverse) => tools.history.record(hit.terrain, inverse),
+            Err(error) => help.news = error.to_string(),
+        }
     }
 }
 
@@ -126,30 +122,19 @@ fn undo_and_save(
     (tools, mut help, arguments): (ResMut<Tools>, ResMut<Help>, Res<Arguments>),
     mut editor: TerrainEditor,
 ) {
-    let (Tools { undo, redo, .. }, file) = (tools.into_inner(), &arguments.edits);
+    let history = &mut tools.into_inner().history;
+    let file = &arguments.edits;
     for key in keys.get_just_pressed() {
         let outcome = match key {
-            KeyCode::KeyZ => take_back(&mut editor, *terrain, undo, redo).map(|()| "Undone".into()),
-            KeyCode::KeyY => take_back(&mut editor, *terrain, redo, undo).map(|()| "Redone".into()),
+            KeyCode::KeyZ => history.undo(&mut editor).map(|did| if did { "Undone" } else { "Nothing to undo" }.into()),
+            KeyCode::KeyY => history.redo(&mut editor).map(|did| if did { "Redone" } else { "Nothing to redo" }.into()),
             KeyCode::F5 => editor.save(*terrain, file).map(|()| format!("Saved {}", file.display())),
             KeyCode::F9 => editor.load(*terrain, file).map(|()| {
-                (*undo, *redo) = default();
+                history.clear();
                 format!("Loaded {}", file.display())
             }),
             _ => continue,
         };
         help.news = outcome.unwrap_or_else(|error| error.to_string());
     }
-}
-
-fn take_back(
-    editor: &mut TerrainEditor,
-    terrain: Entity,
-    from: &mut Vec<Vec<TerrainEdit>>,
-    to: &mut Vec<Vec<TerrainEdit>>,
-) -> Result<(), EditError> {
-    if let Some(stroke) = from.pop() {
-        to.push(stroke.iter().rev().map(|dab| editor.revert(terrain, dab)).collect::<Result<_, _>>()?);
-    }
-    Ok(())
 }

@@ -48,7 +48,9 @@ pub use components::{
     Band, LayerHeights, Terrain, TerrainDebugView, TerrainDetail, TerrainExtent, TerrainFocus, TerrainLayer,
     TerrainLayers, TerrainSpacing, TerrainStatus, TerrainViewer, terrain_failed, terrain_loaded,
 };
-pub use edit::{Brush, BrushEffect, EditError, TerrainEdit, TerrainEdited, TerrainEditor, TerrainSaved};
+pub use edit::{
+    Brush, BrushEffect, BrushStroke, EditError, TerrainEdit, TerrainEdited, TerrainEditor, TerrainHistory, TerrainSaved,
+};
 pub use error::TerrainError;
 pub use field::{
     ModifierArea, ModifierSample, RegisterTerrainModifier, TerrainChanged, TerrainChannels, TerrainModifier,

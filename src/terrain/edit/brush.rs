@@ -1,6 +1,7 @@
 //! Brushes.
 
 use bevy::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::EditError;
 use crate::{
@@ -8,8 +9,8 @@ use crate::{
     terrain::{components::TerrainLayers, source::heightmap::Heightmap},
 };
 
-/// One stroke for [`TerrainEditor::apply`](super::TerrainEditor::apply), in world units.
-#[derive(Clone, Debug)]
+/// One dab for [`TerrainEditor::apply`](super::TerrainEditor::apply), in world units.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Brush {
     /// What it does.
@@ -25,7 +26,7 @@ pub struct Brush {
 }
 
 /// What a [`Brush`] does.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum BrushEffect {
     /// Adds this height, which may be negative.

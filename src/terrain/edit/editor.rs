@@ -1,11 +1,9 @@
 //! The system parameter that edits terrains.
 
-use bevy::{ecs::system::SystemParam, prelude::*};
+use bevy::{ecs::system::SystemParam, math::DVec2, prelude::*};
 
 use super::{
-    Brush, BrushEffect, EditError, TerrainEdit, TerrainSaved,
-    stroke::Stroke,
-    undo::{Backlog, Chunks},
+    Brush, BrushEffect, EditError, TerrainEdit, TerrainSaved, backlog::Backlog, bulk, stroke::Stroke, undo::Replacement,
 };
 use crate::{
     save_queue::SaveQueue,
@@ -15,7 +13,7 @@ use crate::{
             Change, Field, Ground, Sheet,
             edits::{Chunk, EditStore, LazyChunk, samples_of_chunk},
         },
-        query::TerrainQuery,
+        query::{HeightGrid, TerrainQuery},
         space::Placement,
     },
 };
@@ -72,7 +70,7 @@ impl TerrainEditor<'_, '_> {
         self.access.p1()
     }
 
-    /// Applies one stroke, and returns its inverse.
+    /// Applies a brush once, and returns its inverse.
     pub fn apply(&mut self, terrain: Entity, brush: &Brush) -> Result<TerrainEdit, EditError> {
         let stroke = self.read(terrain, |field, placement| Stroke::new(brush, field, placement))?;
         if let (BrushEffect::Paint(layer), Ok(layers)) = (&brush.effect, self.layers.get(terrain))
@@ -80,16 +78,50 @@ impl TerrainEditor<'_, '_> {
         {
             return Err(EditError::NoSuchLayer { layer: *layer, layers: layers.layers.len() });
         }
-        let Some(stroke) = stroke else { return self.read(terrain, |field, _| Ok(TerrainEdit::nothing(field.frame))) };
-        let change = Change { samples: stroke.samples, channels: stroke.channels() };
-        let chunks = stroke.chunks()?.into_iter().map(|(at, chunk)| (at, Some(chunk)));
-        self.put(terrain, change, chunks.collect())
+        let Some(stroke) = stroke else { return self.nothing(terrain) };
+        let areas = vec![stroke.samples];
+        let channels = stroke.channels();
+        let chunks = stroke.chunks()?.into_iter().map(|(at, chunk)| (at, Some(chunk))).collect();
+        self.put(terrain, Replacement { areas, channels, chunks })
+    }
+
+    /// Gives the ground the heights of a grid from [`TerrainQuery::height_grid`], and returns the inverse.
+    /// Its `holes` are left out.
+    ///
+    /// ```
+    /// # use bevy::prelude::*;
+    /// # use bevy_relief::prelude::*;
+    /// fn terrace(mut editor: TerrainEditor, terrain: Single<Entity, With<Terrain>>) -> Result {
+    ///     let mut grid = editor.query().height_grid(*terrain, Rect::new(0.0, 0.0, 64.0, 64.0)).ok_or("not there")?;
+    ///     grid.heights.iter_mut().for_each(|height| *height = (*height / 4.0).round() * 4.0);
+    ///     editor.set_heights(*terrain, &grid)?;
+    ///     Ok(())
+    /// }
+    /// ```
+    pub fn set_heights(&mut self, terrain: Entity, grid: &HeightGrid) -> Result<TerrainEdit, EditError> {
+        let origin = self.origin(terrain)?;
+        let replacement = self.read(terrain, |field, _| bulk::with_heights(field, origin, grid))?;
+        self.put(terrain, replacement)
+    }
+
+    /// The edits within `rect`, which is in the terrain's local x and z, as they are now.
+    /// [`revert`](Self::revert) to it later, or send it to a player who has just joined.
+    pub fn checkpoint(&mut self, terrain: Entity, rect: Rect) -> Result<TerrainEdit, EditError> {
+        let origin = self.origin(terrain)?;
+        self.read(terrain, |field, _| {
+            let to_sample = |local: Vec2| field.grid.sample_from_map(local.as_dvec2() + origin);
+            let samples = field.grid.samples_within(to_sample(rect.min).floor(), to_sample(rect.max).ceil());
+            Ok(TerrainEdit::of(field.frame, &field.edits, samples.into_iter().collect()))
+        })
     }
 
     /// Undoes an edit, and returns the edit that redoes it. Undo the latest edit first.
     pub fn revert(&mut self, terrain: Entity, edit: &TerrainEdit) -> Result<TerrainEdit, EditError> {
-        let inverse = self.read(terrain, |field, _| edit.inverse(field))?;
-        inverse.map_or(Ok(edit.clone()), |(change, chunks)| self.put(terrain, change, chunks))
+        if edit.areas.is_empty() {
+            return self.nothing(terrain);
+        }
+        let replacement = self.read(terrain, |field, _| edit.replacement(field))?;
+        self.put(terrain, replacement)
     }
 
     /// Removes every edit.
@@ -110,19 +142,34 @@ impl TerrainEditor<'_, '_> {
         read(field, &placement)
     }
 
-    fn put(&mut self, entity: Entity, change: Change, chunks: Chunks) -> Result<TerrainEdit, EditError> {
+    pub(super) fn is_terrain(&mut self, entity: Entity) -> bool {
+        self.access.p0().contains(entity)
+    }
+
+    fn origin(&mut self, entity: Entity) -> Result<DVec2, EditError> {
+        self.access.p0().get(entity).map(|(terrain, ..)| terrain.origin).map_err(|_| EditError::NotReady(entity))
+    }
+
+    /// The inverse of an edit that changed nothing.
+    fn nothing(&mut self, entity: Entity) -> Result<TerrainEdit, EditError> {
+        self.read(entity, |field, _| Ok(TerrainEdit::of(field.frame, &field.edits, Vec::new())))
+    }
+
+    fn put(&mut self, entity: Entity, replacement: Replacement) -> Result<TerrainEdit, EditError> {
         if self.with_ground(entity, |ground, _| ground.lacks_edits())? {
             return Err(EditError::TooManyEdits);
         }
+        let Replacement { areas, channels, chunks } = &replacement;
         let unfinished: Vec<_> = chunks.iter().filter_map(|(_, chunk)| chunk.clone()).collect();
+        let changes = areas.iter().map(|&samples| Change { samples, channels: *channels }).collect();
         let mut outcome = Err(EditError::NotReady(entity));
         self.write(entity, |field, backlog| {
-            outcome = TerrainEdit::make(field, change, chunks);
+            outcome = TerrainEdit::make(field, replacement);
             if outcome.is_err() {
                 return Vec::new();
             }
             backlog.push(unfinished.into_iter());
-            vec![change]
+            changes
         })?;
         let inverse = outcome?;
         self.with_ground(entity, |ground, _| ground.set_original_edits(None))?;

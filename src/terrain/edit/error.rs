@@ -44,6 +44,9 @@ pub enum EditError {
     /// The rectangle to export misses the terrain or is too large.
     #[error("the rectangle must hold from 2 to 16385 samples a side")]
     Rectangle,
+    /// A [`HeightGrid`](crate::terrain::HeightGrid) cannot be written to this terrain.
+    #[error("the grid of heights is unusable: {0}")]
+    Heights(&'static str),
     /// A file could not be read or written.
     #[error("{}: {}", .0.display(), .1)]
     File(PathBuf, io::Error),

@@ -1,18 +1,25 @@
 //! Editing a terrain while the game runs.
 
+mod backlog;
 mod brush;
+mod bulk;
 mod editor;
 mod error;
 mod file;
 mod shared_heights;
+mod history;
 mod saving;
+mod sending;
 mod stroke;
+mod sweep;
 mod undo;
 
 pub use brush::{Brush, BrushEffect};
 pub use editor::{TerrainEdited, TerrainEditor};
 pub use error::EditError;
+pub use history::TerrainHistory;
 pub use saving::TerrainSaved;
+pub use sweep::BrushStroke;
 pub use undo::TerrainEdit;
 
 use bevy::prelude::*;
@@ -25,8 +32,8 @@ pub(super) struct EditPlugin;
 impl Plugin for EditPlugin {
     fn build(&self, app: &mut App) {
         app.add_message::<TerrainEdited>()
-            .register_required_components::<Terrain, undo::Backlog>()
-            .add_observer(undo::release_backlog)
+            .register_required_components::<Terrain, backlog::Backlog>()
+            .add_observer(backlog::release_backlog)
             .add_message::<TerrainSaved>()
             .init_resource::<SaveQueue<TerrainSaved>>()
             .add_systems(PreUpdate, saving::report_saves.in_set(TerrainStage::Edit));

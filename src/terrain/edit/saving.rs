@@ -83,12 +83,12 @@ impl TerrainEditor<'_, '_> {
     fn encoder(&mut self, entity: Entity) -> Result<impl FnOnce() -> io::Result<Vec<u8>> + use<>, EditError> {
         let field = self.read(entity, |field, _| Ok(field.clone()))?;
         let sheet = self.with_ground(entity, |ground, _| ground.edits())?.ok_or(EditError::NotReady(entity))?;
-        Ok(move || file::encode(&sheet, &field))
+        Ok(move || file::encode(&sheet, Some(&field)))
     }
 
     fn load_from(&mut self, entity: Entity, file: impl BufRead, name: &str) -> Result<(), EditError> {
         let (saved, fits) = self.read(entity, |field, _| {
-            let saved = file::decode(file, field)?;
+            let saved = file::decode(file, Some(field))?;
             let fits = saved.fits_source_of(field);
             Ok((saved, fits))
         })?;

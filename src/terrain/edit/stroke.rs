@@ -209,7 +209,8 @@ impl Stroke {
                 })
             }
             BrushEffect::Stamp { heightmap, scale, angle } => {
-                let turn = Vec2::from_angle(*angle);
+                // The platform's own sine may differ in its last bit between a client and a server.
+                let turn = vec2(libm::cosf(*angle), libm::sinf(*angle));
                 let mut rises = values(&old);
                 for sample in self.samples_in(at) {
                     let on_stamp = turn.rotate(self.offset(sample));

@@ -133,6 +133,11 @@ impl EditStore {
         self.len
     }
 
+    /// The memory that it takes apart from its chunks.
+    pub fn table_bytes(&self) -> usize {
+        self.groups.len() * size_of::<Group>()
+    }
+
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.len == 0

@@ -20,8 +20,8 @@ use super::{
 };
 use crate::terrain::space::{Grid, samples_of};
 
-/// As far as an endless terrain reaches.
-const MAX_SAMPLE: f64 = (1 << 29) as f64;
+/// A little farther than an endless terrain reaches.
+const MAX_SAMPLE: f64 = ((1 << 29) + 64) as f64;
 
 /// What the samples of some edits stand for.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -92,17 +92,18 @@ impl Sheet {
             let old = self.store.clone();
             store.replace(
                 at,
-                Some(LazyChunk::new(move || resample(&old, old_from_new, Chunk::default(), samples_of_chunk(at)))),
+                Some(LazyChunk::new(move || resample(&old, old_from_new, Chunk::default(), &[samples_of_chunk(at)]))),
             );
         }
         Some(Arc::new(store))
     }
 }
 
-/// `chunk`, with some of its samples taken from the edits of another frame.
-pub(crate) fn resample(old: &EditStore, old_from_new: DAffine2, mut chunk: Chunk, samples: IRect) -> Chunk {
+/// `chunk`, with the samples in some `parts` of it taken from the edits of another frame.
+pub(crate) fn resample(old: &EditStore, old_from_new: DAffine2, mut chunk: Chunk, parts: &[IRect]) -> Chunk {
     let (mut rises, mut paint, mut holes) = (values(&chunk.rises), values(&chunk.paint), values(&chunk.holes));
-    for sample in samples_of(samples) {
+    let around = parts.iter().copied().reduce(|all, one| all.union(one)).into_iter().flat_map(samples_of);
+    for sample in around.filter(|&sample| parts.iter().any(|part| part.contains(sample))) {
         // Samples that the two frames share keep their very bits.
         let point = old_from_new.transform_point2(sample.as_dvec2());
         let point = DVec2::select((point - point.round()).abs().cmplt(DVec2::splat(1e-6)), point.round(), point);
@@ -115,12 +116,13 @@ pub(crate) fn resample(old: &EditStore, old_from_new: DAffine2, mut chunk: Chunk
             let index = index_in_chunk(at);
             rise += share * from.rises.as_ref().map_or(0.0, |rises| rises[index]);
             hole += share * f32::from(from.holes.as_ref().is_some_and(|holes| holes[index]));
-            for (sum, weight) in weights.iter_mut().zip(from.paint.iter().flat_map(|paint| paint[index].weights())) {
-                *sum += share * weight;
+            for (sum, weight) in weights.iter_mut().zip(from.paint.iter().flat_map(|paint| paint[index].0)) {
+                *sum += share * f32::from(weight);
             }
         }
         let index = index_in_chunk(sample);
-        (rises[index], paint[index], holes[index]) = (rise, Paint::from_weights(weights), hole >= 0.5);
+        (rises[index], paint[index], holes[index]) =
+            (rise, Paint(weights.map(|weight| (weight + 0.5) as u16)), hole >= 0.5);
     }
     (chunk.rises, chunk.paint, chunk.holes) = (plane(rises), plane(paint), plane(holes));
     chunk

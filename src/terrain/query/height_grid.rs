@@ -6,6 +6,7 @@ use bevy::{
     mesh::{Indices, PrimitiveTopology},
     prelude::*,
 };
+use serde::{Deserialize, Serialize};
 
 use crate::terrain::{
     field::Field,
@@ -16,7 +17,7 @@ use crate::terrain::{
 /// A terrain's own samples within a rectangle, for a navigation mesh or a physics engine.
 ///
 /// Each cell is cut from its north-east corner (+x, -z) to its south-west one.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct HeightGrid {
     /// Columns along x, and rows along z.

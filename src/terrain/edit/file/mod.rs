@@ -45,8 +45,8 @@ pub(super) struct Saved {
     probes: Vec<Probe>,
 }
 
-/// `field` is the terrain that the edits lie on.
-pub(super) fn encode(sheet: &Sheet, field: &Field) -> io::Result<Vec<u8>> {
+/// `field` is the terrain that the edits lie on. Without it, the file has no fingerprint.
+pub(super) fn encode(sheet: &Sheet, field: Option<&Field>) -> io::Result<Vec<u8>> {
     let mut chunks = sheet.store.all();
     chunks.retain(|(_, chunk)| !chunk.get().is_empty());
     chunks.sort_unstable_by_key(|(at, _)| (at.y, at.x));
@@ -55,7 +55,9 @@ pub(super) fn encode(sheet: &Sheet, field: &Field) -> io::Result<Vec<u8>> {
 
     let EditFrame { grid, map } = sheet.frame;
     write(Section::Frame { grid, map: map.map(|(size, affine)| (size.into(), affine.to_cols_array())) })?;
-    write(Section::Fingerprint(fingerprint::take(&sheet.frame, field, chunks.iter().map(|(at, _)| *at))))?;
+    if let Some(field) = field {
+        write(Section::Fingerprint(fingerprint::take(&sheet.frame, field, chunks.iter().map(|(at, _)| *at))))?;
+    }
     for (at, chunk) in chunks {
         let (position, chunk) = (at.to_array(), chunk.get());
         if let Some(rises) = &chunk.rises {
@@ -78,8 +80,8 @@ pub(super) fn encode(sheet: &Sheet, field: &Field) -> io::Result<Vec<u8>> {
     stream.finish()
 }
 
-/// It reads no further than it takes to refuse a file. `field` is the terrain that it is for.
-pub(super) fn decode(mut file: impl BufRead, field: &Field) -> Result<Saved, EditError> {
+/// It reads no further than it takes to refuse a file. `field` is the terrain that it is for, if that is known.
+pub(super) fn decode(mut file: impl BufRead, field: Option<&Field>) -> Result<Saved, EditError> {
     let mut start = [0; MAGIC.len() + 1];
     let (Ok(()), [magic @ .., version]) = (file.read_exact(&mut start), start) else { return Err(damaged(NOT_EDITS)) };
     if magic != MAGIC {
@@ -95,7 +97,7 @@ pub(super) fn decode(mut file: impl BufRead, field: &Field) -> Result<Saved, Edi
     if stream.read(&mut [0]).map_err(damaged)? != 0 {
         return Err(damaged("there is more after its last block"));
     }
-    let to_terrain = saved.sheet.frame.to(&field.frame);
+    let to_terrain = saved.sheet.frame.to(field.map_or(&saved.sheet.frame, |field| &field.frame));
     let has_cells = saved.sheet.frame.grid.cells.is_none_or(|cells| cells.min_element() > 0);
     if !(has_cells && to_terrain.is_finite() && to_terrain.inverse().is_finite()) {
         return Err(damaged("its grid is impossible"));

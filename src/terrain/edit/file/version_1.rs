@@ -34,7 +34,7 @@ struct Edit {
     hole: bool,
 }
 
-pub(super) fn decode(stream: &mut impl Read, field: &Field) -> Result<Saved, EditError> {
+pub(super) fn decode(stream: &mut impl Read, field: Option<&Field>) -> Result<Saved, EditError> {
     let FileHeader { grid, chunks: count } = read_frame(stream)?;
     if count as usize > MAX_CHUNKS {
         return Err(EditError::TooManyEdits);
@@ -51,7 +51,8 @@ pub(super) fn decode(stream: &mut impl Read, field: &Field) -> Result<Saved, Edi
 
     // It does not say what it was made on. A heightmap of its size is taken to be that, with the
     // samples in the order of the file, whatever has since been learnt of their size and direction.
-    let stored = field.source.stored().filter(|stored| Some(stored.size.as_ivec2() - 1) == grid.cells);
-    let map = stored.zip(field.frame.map).map(|(stored, (size, _))| (size, stored.sample_from_stored));
+    let on_map = field.and_then(|field| field.source.stored().zip(field.frame.map));
+    let of_its_size = on_map.filter(|(stored, _)| Some(stored.size.as_ivec2() - 1) == grid.cells);
+    let map = of_its_size.map(|(stored, (size, _))| (size, stored.sample_from_stored));
     Ok(Saved { sheet: Sheet { frame: EditFrame { grid, map }, store: Arc::new(chunks.finish()?) }, probes: Vec::new() })
 }

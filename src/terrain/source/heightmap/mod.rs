@@ -9,6 +9,7 @@ mod pixels;
 pub(crate) mod png;
 mod processed;
 mod raw;
+mod sending;
 mod settings;
 mod sidecars;
 mod tiff;

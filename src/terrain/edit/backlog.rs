@@ -1,0 +1,41 @@
+//! Has edits worked out in the background.
+
+use std::{collections::VecDeque, sync::Arc};
+
+use bevy::{
+    prelude::*,
+    tasks::{AsyncComputeTaskPool, TaskPool},
+};
+
+use crate::terrain::{components::Terrain, field::edits::LazyChunk};
+
+/// The chunks of each edit that may not be worked out yet, oldest first.
+#[derive(Component, Default)]
+pub(super) struct Backlog(VecDeque<Arc<[LazyChunk]>>);
+
+/// The chunks hold the ground that they were made on, which must go with its `Terrain`.
+pub(super) fn release_backlog(removed: On<Remove, Terrain>, mut backlogs: Query<&mut Backlog>) {
+    if let Ok(mut backlog) = backlogs.get_mut(removed.entity) {
+        backlog.0.clear();
+    }
+}
+
+impl Backlog {
+    /// Each holds the ground before it, and a query may have to work through them all. Past this many,
+    /// the editing thread helps.
+    const MAX_EDITS: usize = 48;
+
+    /// Has a task work `chunks` out.
+    pub fn push(&mut self, chunks: impl Iterator<Item = LazyChunk>) {
+        let work_out = |chunks: &[LazyChunk]| chunks.iter().for_each(|chunk| _ = chunk.get());
+        self.0.retain(|chunks| !chunks.iter().rev().all(LazyChunk::is_worked_out));
+        let chunks: Arc<[_]> = chunks.collect();
+        let unfinished = Arc::downgrade(&chunks);
+        self.0.push_back(chunks);
+        let task = async move { unfinished.upgrade().inspect(|chunks| work_out(chunks)).is_some() };
+        AsyncComputeTaskPool::get_or_init(TaskPool::default).spawn(task).detach();
+        if self.0.len() > Self::MAX_EDITS {
+            self.0.pop_front().inspect(|oldest| work_out(oldest));
+        }
+    }
+}
