@@ -55,7 +55,7 @@ pub use error::TerrainError;
 pub use field::{
     ModifierArea, ModifierSample, RegisterTerrainModifier, TerrainChanged, TerrainChannels, TerrainModifier,
 };
-pub use material::RegisterTerrainMaterial;
+pub use material::{RegisterTerrainMaterial, TerrainExtension, TerrainExtensionPlugin};
 pub use mesh::TerrainPatch;
 #[cfg(feature = "avian")]
 pub use physics::{TerrainCollider, TerrainColliderFocus, TerrainColliders};

@@ -54,7 +54,7 @@ impl Material for TerrainMaterial {
     );
 
     fn opaque_render_method(&self) -> OpaqueRendererMethod {
-        if self.view == TerrainDebugView::Off { OpaqueRendererMethod::Auto } else { OpaqueRendererMethod::Forward }
+        if self.is_debug_view() { OpaqueRendererMethod::Forward } else { OpaqueRendererMethod::Auto }
     }
 }
 
@@ -137,23 +137,28 @@ impl GpuLook {
 pub(super) struct DefaultLook {
     /// Set anew in each frame while the terrain has a material of the game's.
     pub displaced: bool,
+    /// The same, while it wears an extension.
+    pub extended: bool,
+    /// Nothing while it is displaced, and before there is ground to show.
+    pub material: Option<TerrainMaterial>,
 }
 
-pub(super) fn update_default_material(
-    mut commands: Commands,
+impl TerrainMaterial {
+    pub fn is_debug_view(&self) -> bool {
+        self.view != TerrainDebugView::Off
+    }
+}
+
+pub(super) fn describe_default_look(
     mut terrains: Query<(
-        Entity,
         (&Terrain, &TerrainLayers, &TerrainDebugView),
         (&Streamer, &TerrainAtlas, &LayerTextures),
-        (&mut DefaultLook, Option<&MeshMaterial3d<TerrainMaterial>>),
+        &mut DefaultLook,
     )>,
-    mut materials: ResMut<Assets<TerrainMaterial>>,
 ) {
-    for (entity, (terrain, layers, &view), (streamer, atlas, textures), (mut look, worn)) in &mut terrains {
-        if std::mem::take(&mut look.displaced) {
-            if worn.is_some() {
-                commands.entity(entity).try_remove::<MeshMaterial3d<TerrainMaterial>>();
-            }
+    for ((terrain, layers, &view), (streamer, atlas, textures), mut default_look) in &mut terrains {
+        if std::mem::take(&mut default_look.displaced) {
+            default_look.material = None;
             continue;
         }
         // The ground on show, which may be older than the terrain's settings.
@@ -162,11 +167,35 @@ pub(super) fn update_default_material(
         let Some(range) = field.known_typical_range() else { continue };
         let (color_maps, normal_maps) = textures.arrays.clone().unzip();
         let look = GpuLook::new(layers, &field.grid, drawing.anchor, layers.height_frame(terrain, range));
-        let wanted = TerrainMaterial { look, atlas: atlas.image().clone(), color_maps, normal_maps, view };
-        match worn {
-            Some(worn) if materials.get(worn) == Some(&wanted) => {}
-            Some(worn) => drop(materials.insert(worn, wanted)),
-            None => drop(commands.entity(entity).try_insert(MeshMaterial3d(materials.add(wanted)))),
+        default_look.material =
+            Some(TerrainMaterial { look, atlas: atlas.image().clone(), color_maps, normal_maps, view });
+    }
+}
+
+pub(super) fn wear_default_look(
+    mut commands: Commands,
+    mut terrains: Query<(Entity, &mut DefaultLook, Option<&MeshMaterial3d<TerrainMaterial>>)>,
+    mut materials: ResMut<Assets<TerrainMaterial>>,
+) {
+    for (entity, mut look, worn) in &mut terrains {
+        let is_extended = std::mem::take(&mut look.extended);
+        let wanted = look.material.as_ref().filter(|_| !is_extended);
+        if wanted != worn.and_then(|worn| materials.get(worn)) {
+            wear(commands.entity(entity), &mut materials, worn, wanted.cloned());
         }
+    }
+}
+
+/// Puts a material that is the terrain's own on it, changes it, or takes it off.
+pub(super) fn wear<M: Material>(
+    mut terrain: EntityCommands,
+    materials: &mut Assets<M>,
+    worn: Option<&MeshMaterial3d<M>>,
+    wanted: Option<M>,
+) {
+    match (worn, wanted) {
+        (Some(worn), Some(wanted)) => drop(materials.insert(worn, wanted)),
+        (None, Some(wanted)) => _ = terrain.try_insert(MeshMaterial3d(materials.add(wanted))),
+        (_, None) => _ = terrain.try_remove::<MeshMaterial3d<M>>(),
     }
 }

@@ -1,7 +1,6 @@
 // The terrain's default material, in every pass.
 
-#import bevy_pbr::mesh_functions::get_tag
-#import bevy_relief::{shading, tangent::encode_normal, terrain_surface::terrain_surface}
+#import bevy_relief::{shading, tangent::encode_normal, terrain_material::{terrain_output, terrain_pixel}}
 
 #ifdef PREPASS_PIPELINE
 #import bevy_pbr::prepass_io::{FragmentOutput, VertexOutput}
@@ -17,26 +16,14 @@ fn level_color(level: f32) -> vec3f {
 
 @fragment
 fn fragment(in: VertexOutput) -> FragmentOutput {
-#ifdef SURFACE_PASS
-    // The second UV holds the coarseness of the normals, and the level.
-    let ground = terrain_surface(in.world_position.xyz, get_tag(in.instance_index), in.uv_b.x);
-#ifdef LIT_PASS
-#ifdef VIEW_LEVELS
+    let pixel = terrain_pixel(in);
+#ifdef PREPASS_PIPELINE
+    return terrain_output(in, pixel.pbr);
+#else ifdef VIEW_LEVELS
     return shading::debug_output(level_color(max(in.uv_b.y, 0.0) + 1e-3));
 #else ifdef VIEW_NORMALS
-    return shading::debug_output(encode_normal(ground.normal));
+    return shading::debug_output(encode_normal(pixel.pbr.N));
 #else
-    var surface = shading::new_surface(in, ground.smooth_normal, ground.normal);
-    surface.material.base_color = vec4(ground.color, 1.0);
-    surface.material.perceptual_roughness = ground.roughness;
-    surface.material.reflectance = vec3(mix(0.12, 0.38, ground.water));
-    shading::add_scene_effects(&surface);
-    return shading::lit_output(in, surface);
-#endif
-#else
-    return shading::prepass_output(in, ground.normal);
-#endif
-#else
-    return shading::prepass_output(in, vec3(0.0));
+    return terrain_output(in, pixel.pbr);
 #endif
 }

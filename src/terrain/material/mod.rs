@@ -1,11 +1,13 @@
 //! Which material a terrain's patches wear.
 
 mod default;
+mod extension;
 mod mirror;
 mod pattern;
 mod textures;
 mod weights;
 
+pub use extension::{TerrainExtension, TerrainExtensionPlugin};
 pub use mirror::RegisterTerrainMaterial;
 pub(super) use weights::layer_weights;
 
@@ -19,7 +21,8 @@ use bevy::{
 
 use super::{components::Terrain, schedule::TerrainStage};
 use crate::gpu::compute::ComputeDevice;
-use default::{DefaultLook, TerrainMaterial, update_default_material};
+use default::{DefaultLook, TerrainMaterial, describe_default_look, wear_default_look};
+use extension::Extensions;
 use mirror::{OwnMaterials, mirror};
 use textures::{LayerTextures, prepare_textures};
 
@@ -30,10 +33,12 @@ impl Plugin for TerrainMaterialPlugin {
     fn build(&self, app: &mut App) {
         load_shader_library!(app, "pattern.wgsl");
         load_shader_library!(app, "surface.wgsl");
+        load_shader_library!(app, "extension.wgsl");
         embedded_asset!(app, "material.wgsl");
         let systems = (
             prepare_textures.run_if(resource_exists::<ComputeDevice>),
-            update_default_material,
+            describe_default_look.before(Extensions),
+            wear_default_look.after(Extensions),
             mirror::<MeshMaterial3d<TerrainMaterial>>(Clone::clone),
             mirror::<RenderLayers>(Clone::clone),
             mirror(|_| NotShadowCaster),
@@ -43,14 +48,15 @@ impl Plugin for TerrainMaterialPlugin {
             .register_required_components::<Terrain, DefaultLook>()
             .register_required_components::<Terrain, LayerTextures>()
             .add_observer(release_material)
+            .configure_sets(PostUpdate, Extensions.in_set(TerrainStage::Material))
             .add_systems(PostUpdate, systems.chain().after(OwnMaterials).in_set(TerrainStage::Material));
     }
 }
 
 /// The material holds the atlas and the layers' textures, which must go with their `Terrain`.
-fn release_material(removed: On<Remove, Terrain>, mut textures: Query<&mut LayerTextures>, mut commands: Commands) {
-    if let Ok(mut textures) = textures.get_mut(removed.entity) {
+fn release_material(removed: On<Remove, Terrain>, mut terrains: Query<(&mut LayerTextures, &mut DefaultLook)>) {
+    if let Ok((mut textures, mut look)) = terrains.get_mut(removed.entity) {
         *textures = default();
-        commands.entity(removed.entity).try_remove::<MeshMaterial3d<TerrainMaterial>>();
+        *look = default();
     }
 }

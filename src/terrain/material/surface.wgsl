@@ -49,6 +49,8 @@ struct Surface {
     smooth_normal: vec3f,
     // 0 on land and 1 on water.
     water: f32,
+    // How much of each layer covers the ground, before their height maps interlock.
+    weights: array<f32, MAX_LAYERS>,
 }
 
 // One pixel's place on the terrain. Points are in sample space, less the anchor.
@@ -138,8 +140,8 @@ fn sample_layer(layer: u32, pixel: Pixel) -> MapSample {
     return sum;
 }
 
-fn blend_layers(cell: atlas_layout::Cell, pixel: Pixel, ground_height: f32) -> MapSample {
-    var weights = layer_weights(cell, pixel, ground_height);
+fn blend_layers(covering: array<f32, MAX_LAYERS>, pixel: Pixel) -> MapSample {
+    var weights = covering;
     var sum: MapSample;
     var total = 1e-12;
     for (var index = 0u; index < look.layer_count; index++) {
@@ -180,7 +182,8 @@ fn terrain_surface(world_position: vec3f, slot: u32, coarseness: f32) -> Surface
         pixel.pattern = pattern_at((pixel.point.xz + pixel.phase) * look.units_per_cell, width * look.units_per_cell);
     }
 
-    let ground = blend_layers(cell, pixel, height);
+    let weights = layer_weights(cell, pixel, height);
+    let ground = blend_layers(weights, pixel);
     // Dark ground varies most; snow hardly does. Steep ground is the most broken.
     let variation = look.variation * saturate(1.1 - 1.3 * ground.color.g);
     let tint = 1.0 + variation * (0.2 * pixel.pattern.shade + pixel.pattern.broad * vec3(0.26, 0.18, 0.1));
@@ -198,5 +201,6 @@ fn terrain_surface(world_position: vec3f, slot: u32, coarseness: f32) -> Surface
         atlas_layout::normal_to_world(header, world_to_anchor, mix(normal, up, water)),
         atlas_layout::normal_to_world(header, world_to_anchor, mix(pixel.normal, up, water)),
         water,
+        weights,
     );
 }

@@ -2,6 +2,7 @@ mod accuracy;
 mod changes;
 mod detail;
 mod editing;
+mod extension;
 pub mod files;
 mod gdal;
 mod history;
