@@ -1,6 +1,9 @@
 //! The entity tree. Only the rows in view are named and laid out, so it scales to large worlds.
 
-use bevy::{ecs::resource::IsResource, ecs::system::SystemIdMarker, platform::collections::HashSet, prelude::*};
+use bevy::{
+    ecs::resource::IsResource, ecs::system::SystemIdMarker, picking::pointer::PointerId,
+    platform::collections::HashSet, prelude::*, window::Monitor,
+};
 use bevy_egui::egui::{self, Ui};
 
 use super::Overlay;
@@ -8,6 +11,7 @@ use super::Overlay;
 #[derive(Default)]
 pub(super) struct EntityList {
     search: String,
+    lists_engines_own: bool,
     open: HashSet<Entity>,
     scroll_to: Option<Entity>,
 }
@@ -33,6 +37,18 @@ pub(super) fn label(world: &World, entity: Entity) -> String {
     format!("{} ({entity})", found.get::<Name>().map_or(kind, Name::as_str))
 }
 
+/// Whether Bevy or a plugin made an entity for its own bookkeeping.
+fn is_engines_own(world: &World, entity: Entity) -> bool {
+    // These have nothing but their names to be known by.
+    const GIZMO_RENDERERS: [&str; 3] = ["LineGizmoRenderer", "LineStripGizmoRenderer", "LineJointGizmoRenderer"];
+    let Ok(found) = world.get_entity(entity) else { return false };
+    let is_bare = found.archetype().components().is_empty();
+    is_bare
+        || found.contains::<Monitor>()
+        || found.contains::<PointerId>()
+        || found.get::<Name>().is_some_and(|name| GIZMO_RENDERERS.contains(&name.as_str()))
+}
+
 impl EntityList {
     pub fn reveal(&mut self, world: &World, entity: Entity) {
         let parent = |&entity: &Entity| world.get::<ChildOf>(entity).map(ChildOf::parent);
@@ -45,7 +61,9 @@ impl EntityList {
         let search = self.search.trim().to_lowercase();
         let mut all = world.query_filtered::<(Entity, Has<ChildOf>, Has<Name>, Has<Transform>), (Without<IsResource>, Without<Observer>, Without<SystemIdMarker>)>();
         let listed = all.iter(world).filter(|&(entity, is_child, ..)| {
-            if search.is_empty() { !is_child } else { label(world, entity).to_lowercase().contains(&search) }
+            let is_found =
+                if search.is_empty() { !is_child } else { label(world, entity).to_lowercase().contains(&search) };
+            is_found && (self.lists_engines_own || !is_engines_own(world, entity))
         });
         // What is placed in the world, or at least named, is most likely the game's own.
         let mut roots: Vec<_> =
@@ -68,6 +86,7 @@ impl EntityList {
 
     pub fn show(&mut self, ui: &mut Ui, world: &mut World, selected: Option<Entity>) {
         ui.add(egui::TextEdit::singleline(&mut self.search).hint_text("Search entities").desired_width(f32::INFINITY));
+        ui.checkbox(&mut self.lists_engines_own, "The engine's own too");
         let rows = self.rows(world);
         let height = ui.spacing().interact_size.y;
         let mut area = egui::ScrollArea::vertical()

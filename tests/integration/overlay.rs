@@ -91,6 +91,17 @@ fn an_entity_is_found_among_ten_thousand_and_edited() {
 }
 
 #[test]
+fn the_engines_own_entities_are_left_out_until_asked_for() {
+    let mut rig = Rig::new();
+    rig.spawn(Name::new("Lantern"));
+    let mut ui = harness(rig);
+    assert!(ui.query_by_label_contains("Lantern").is_some());
+    assert!(ui.query_by_label_contains("LineGizmoRenderer").is_none());
+    click(&mut ui, "The engine's own");
+    assert!(ui.query_by_label_contains("LineGizmoRenderer").is_some());
+}
+
+#[test]
 fn only_added_plugins_are_listed_and_one_is_switched_off() {
     let mut ui = harness(Rig::with((OverlayPlugin::default(), LifePlugin::default())));
     click(&mut ui, "Plugins");
