@@ -19,7 +19,7 @@ use crate::{
     },
     tangent::Green,
     terrain::{
-        components::{TerrainLayer, TerrainLayers, TerrainStatus},
+        components::{Terrain, TerrainLayer, TerrainLayers, TerrainStatus},
         schedule::TerrainState,
     },
 };
@@ -47,7 +47,7 @@ fn maps_of(layer: &TerrainLayer) -> [Option<AssetId<Image>>; 4] {
 }
 
 pub(super) fn prepare_textures(
-    mut terrains: Query<(&TerrainLayers, &mut LayerTextures, &mut TerrainStatus)>,
+    mut terrains: Query<(&TerrainLayers, &mut LayerTextures, &mut TerrainStatus), With<Terrain>>,
     mut images: ResMut<Assets<Image>>,
     mut watcher: ImageWatcher,
     state: Res<State<TerrainState>>,
