@@ -183,7 +183,8 @@ impl TileSet {
         self.seconds_old += frame.seconds;
         let has_new_tiles = self.baker.collect(&mut self.resident);
 
-        let mut demand = frame.viewers.demand(frame.terrain, frame.detail, frame.layers, &grid, &placement);
+        let mut demand =
+            frame.viewers.demand(frame.terrain, frame.detail, frame.layers, &self.baker.shown.field, &placement);
         let old = self.demand.as_ref().map(|(old, _)| old);
         if let Some(frozen) = old.filter(|old| frame.state == TerrainState::Paused && old.viewers().next().is_some()) {
             demand = Demand { water_level: demand.water_level, ..frozen.clone() };

@@ -8,8 +8,8 @@ use crate::{
     settings::within,
     terrain::{
         components::{Terrain, TerrainDetail, TerrainFocus, TerrainViewer},
+        field::Field,
         lod::{Demand, DetailRule, Viewer},
-        source::HeightSource,
         space::{Grid, Placement},
     },
 };
@@ -26,8 +26,9 @@ const SHADING_PIXELS: f32 = 10.0;
 const MAX_SHADING_GAIN: f32 = 2.5;
 /// See [`DetailRule::patience`].
 const PATIENCE: f32 = 2.3;
-/// A heightmap's vertex knows the errors of all finer ones around it. A generated one knows only its
-/// own, so that counts this many times. Patches are chosen by their finest vertices, and need no margin.
+/// A heightmap's vertex knows the errors of all finer ones around it. A generated or resampled one
+/// knows only its own, so that counts this many times. Patches are chosen by their finest vertices,
+/// and need no margin.
 const GENERATED_MARGIN: f32 = 1.75;
 
 fn triangle_pixels(detail: &TerrainDetail) -> f32 {
@@ -84,7 +85,7 @@ impl Viewers<'_, '_> {
         terrain: &Terrain,
         detail: &TerrainDetail,
         layers: Option<&RenderLayers>,
-        grid: &Grid,
+        shown: &Field,
         placement: &Placement,
     ) -> Demand {
         let scale = placement.scale();
@@ -127,8 +128,8 @@ impl Viewers<'_, '_> {
             });
             foci.truncate(MAX_FOCI);
         }
-        let mut rule = detail_rule(detail, grid, Some(placement));
-        if !matches!(terrain.source, HeightSource::Heightmap(_)) {
+        let mut rule = detail_rule(detail, &shown.grid, Some(placement));
+        if !shown.source.knows_its_errors() {
             rule.roughness_scale *= GENERATED_MARGIN;
             rule.patience *= GENERATED_MARGIN;
         }

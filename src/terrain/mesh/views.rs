@@ -17,7 +17,7 @@ use crate::terrain::{
 /// View n serves ground that is at least `NEAREST_CELLS * 2^(n / 2)` cells away.
 const VIEWS: u32 = 40;
 const NEAREST_CELLS: f64 = 4.0;
-/// A step of a rounded eye, over the distance. It moves the ground by under a quarter of a pixel.
+/// A step of a rounded eye, over the distance. It moves the ground by about a quarter of a pixel at most.
 const STEP: f64 = 1.0 / 176.0;
 
 /// The world length of a cell.

@@ -160,7 +160,12 @@ impl Source {
         }
     }
 
-    /// Raises `cells` to the errors that lie between their corners, where those are known without sampling.
+    /// Whether it can tell, without sampling, what errors lie between a coarse cell's corners.
+    pub fn knows_its_errors(&self) -> bool {
+        matches!(self.kind, Kind::Map(_))
+    }
+
+    /// Raises `cells` to those errors, if it knows them.
     pub fn raise_errors(&self, cells: &mut Raster<f32>, scale: f32) {
         if let Kind::Map(window) = &self.kind {
             window.raise_errors(cells, scale);
