@@ -269,6 +269,8 @@ fn colliders_follow_avians_own_schedule_and_positions() {
         let body = rig.spawn((
             RigidBody::Dynamic,
             Collider::sphere(0.5),
+            // Avian attaches no collider to a body that has no transform.
+            Transform::default(),
             Position(vec3(70.0, 3.0, 0.0)),
             LinearVelocity(60.0 * Vec3::X),
         ));
