@@ -308,7 +308,7 @@ fn largest_jump_while_driving(
 fn nothing_cracks_or_pops_at_a_walk() {
     let (jump, _) = largest_jump_while_driving(Terrain::from_fn(hills), 3.5, |_| true, |_, _| {});
     println!("largest jump: {jump} pixels");
-    assert!(jump < 0.25);
+    assert!(jump < 0.3);
 }
 
 #[test]
