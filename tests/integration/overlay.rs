@@ -2,7 +2,12 @@
 
 use bevy::{
     prelude::*,
-    render::{mesh::allocator::MeshAllocator, render_asset::RenderAssets, texture::GpuImage},
+    render::{
+        mesh::allocator::MeshAllocator,
+        render_asset::RenderAssets,
+        settings::{WgpuFeatures, WgpuSettings},
+        texture::GpuImage,
+    },
     window::PrimaryWindow,
 };
 use bevy_egui::{EguiContext, EguiPlugin};
@@ -212,8 +217,11 @@ fn it_finds_a_camera_whoever_added_egui_and_does_nothing_while_hidden() {
 #[test]
 fn fifty_rounds_through_the_showcase_leave_nothing_behind() {
     let turn = rig::alone();
+    // With arrays of textures, Bevy asks for the mip count of an environment map whose index is unset in
+    // idle threads. SwiftShader reads it all the same, and crashes.
+    let without_arrays = Some(WgpuFeatures::SAMPLED_TEXTURE_AND_STORAGE_BUFFER_ARRAY_NON_UNIFORM_INDEXING);
     let mut rig = Rig::build(
-        default(),
+        WgpuSettings { disabled_features: without_arrays, ..default() },
         (ReliefPlugins, |app: &mut App| showcase::install(app, showcase::Arguments::parse_from(["showcase"]))),
     )
     .holding(turn);
