@@ -219,7 +219,7 @@ fn fifty_rounds_through_the_showcase_leave_nothing_behind() {
     let turn = rig::alone();
     // With arrays of textures, Bevy asks for the mip count of an environment map whose index is unset in
     // idle threads. SwiftShader reads it all the same, and crashes.
-    let without_arrays = Some(WgpuFeatures::SAMPLED_TEXTURE_AND_STORAGE_BUFFER_ARRAY_NON_UNIFORM_INDEXING);
+    let without_arrays = Some(WgpuFeatures::TEXTURE_BINDING_ARRAY);
     let mut rig = Rig::build(
         WgpuSettings { disabled_features: without_arrays, ..default() },
         (ReliefPlugins, |app: &mut App| showcase::install(app, showcase::Arguments::parse_from(["showcase"]))),
