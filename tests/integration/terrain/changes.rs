@@ -336,8 +336,9 @@ fn nothing_cracks_or_pops_at_the_speed_of_a_car_while_a_modifier_is_dragged() {
         let crater = *crater.get_or_insert_with(|| rig.spawn(Crater { radius: 15.0, depth: 6.0 }));
         rig.insert(crater, Transform::from_xyz(frame as f32 * 0.6 - 120.0, 0.0, -60.0));
     };
+    // Nearer to the crater, ground shares coarse vertices with it, and is cut anew along with it.
     let (jump, _) =
-        largest_jump_while_driving(Terrain::from_fn(hills), 30.0, |point| (point.z + 60.0).abs() > 32.0, drag);
+        largest_jump_while_driving(Terrain::from_fn(hills), 30.0, |point| (point.z + 60.0).abs() > 64.0, drag);
     println!("largest jump: {jump} pixels");
     assert!(jump < 1.0);
 }
