@@ -36,10 +36,11 @@ fn query_picture_collider_and_shader_agree_before_and_after_edits() {
     let terrain = rig.spawn((hilly(200.0), moved_and_turned()));
     let middle = moved_and_turned().translation;
     rig.spawn((TerrainFocus::new(300.0), TerrainColliderFocus::new(100.0), Transform::from_translation(middle)));
-    let camera = rig.flat_camera(UVec2::splat(128), 100.0, looking(middle + Vec3::Y * 60.0, middle));
+    // SwiftShader snaps vertices to a sixteenth of a pixel, which must stay well under a centimetre.
+    let camera = rig.flat_camera(UVec2::splat(768), 100.0, looking(middle + Vec3::Y * 60.0, middle));
     rig.insert(camera, DepthPrepass);
     let mut random = fastrand::Rng::with_seed(5);
-    let chosen: Vec<_> = (0..1000).map(|_| uvec2(random.u32(..128), random.u32(..128))).collect();
+    let chosen: Vec<_> = (0..1000).map(|_| uvec2(random.u32(..768), random.u32(..768))).collect();
 
     let mut before = Vec::new();
     for edited in [false, true] {
