@@ -85,6 +85,7 @@ fn assert_same(found: &[Option<f32>], expected: &[Option<f32>], name: &str) {
 #[test]
 #[ignore = "needs GDAL"]
 fn every_ordinary_option_gives_gdals_heights_and_voids() {
+    let _turn = rig::with_others();
     let workshop = Workshop::new();
     let small_tiles = "-co TILED=YES -co BLOCKXSIZE=16 -co BLOCKYSIZE=16";
     let masked = "-a_nodata none -b 1 -mask mask,1";
@@ -146,6 +147,7 @@ fn every_ordinary_option_gives_gdals_heights_and_voids() {
 #[test]
 #[ignore = "needs GDAL"]
 fn any_geotransform_comes_out_north_up_as_gdalwarp_has_it() {
+    let _turn = rig::with_others();
     let workshop = Workshop::new();
     let flips = ["499000, 30, 0, 6651000, 0, 20", "499000, -30, 0, 6651000, 0, -20", "499000, 0, 20, 6651000, -30, 0"];
     for (transform, cell) in flips.into_iter().zip([vec2(30.0, 20.0), vec2(30.0, 20.0), vec2(20.0, 30.0)]) {
@@ -176,6 +178,7 @@ fn any_geotransform_comes_out_north_up_as_gdalwarp_has_it() {
 #[test]
 #[ignore = "needs GDAL"]
 fn a_map_has_its_size_on_the_ground_in_any_projection() {
+    let _turn = rig::with_others();
     let workshop = Workshop::new();
     // A baseline TIFF has its place in the file beside it.
     let drivers = [("tif", "-of GTiff"), ("asc", "-of AAIGrid"), ("tiff", "-co PROFILE=BASELINE")];
@@ -195,6 +198,7 @@ fn a_map_has_its_size_on_the_ground_in_any_projection() {
 #[test]
 #[ignore = "needs GDAL"]
 fn transparent_terrain_rgb_is_a_void_in_each_format() {
+    let _turn = rig::with_others();
     let workshop = Workshop::new();
     let metres = |at: UVec2| (at.x > 9).then_some(100.0 + (at.x * at.y) as f32 / 10.0);
     let pixel = |x, y| {
@@ -233,6 +237,7 @@ fn feet_and_a_paint_programs_range_are_kept_with_one_warning_that_names_the_sett
 #[test]
 #[ignore = "needs GDAL"]
 fn version_1_edits_on_a_map_that_was_misread_open_on_the_same_samples() {
+    let _turn = rig::with_others();
     let workshop = Workshop::new();
     // As large as the fixture's terrain, and south up. Version 1 read it unflipped, with cells of 1.
     workshop

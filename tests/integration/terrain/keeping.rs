@@ -177,6 +177,7 @@ fn a_terrain_that_replaces_a_removed_one_starts_clean() {
 
 #[test]
 fn a_background_save_holds_the_edits_of_its_moment_and_outlives_the_game() {
+    let _turn = rig::with_others();
     let folder = tempfile::tempdir().unwrap();
     let [first, last, nowhere] =
         ["first.edits", "last.edits", "no folder/a.edits"].map(|name| folder.path().join(name));
