@@ -365,6 +365,25 @@ fn our_systems_have_no_ambiguous_order_among_themselves() {
     assert!(ambiguous.is_empty(), "{ambiguous:#?}");
 }
 
+/// Saved scenes hold these names.
+#[test]
+fn components_keep_their_type_paths() {
+    let mut rig = Rig::server(TerrainPlugin::default());
+    let registry = rig.world().resource::<AppTypeRegistry>().read();
+    for name in [
+        "component::Terrain",
+        "detail::TerrainDetail",
+        "detail::TerrainFocus",
+        "detail::TerrainViewer",
+        "layers::TerrainLayers",
+        "material::default::TerrainDebugView",
+        "physics::TerrainColliderFocus",
+        "regions::TerrainRegions",
+    ] {
+        assert!(registry.get_with_type_path(&format!("bevy_relief::terrain::{name}")).is_some(), "{name}");
+    }
+}
+
 #[test]
 fn components_survive_a_scene() {
     let mut rig = Rig::new();

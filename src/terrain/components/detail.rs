@@ -7,6 +7,7 @@ use crate::settings::builders;
 /// How finely a [`Terrain`](super::Terrain) is cut, and what that may cost.
 #[derive(Component, Reflect, Clone, Debug, PartialEq)]
 #[reflect(Component, Default, Clone)]
+#[type_path = "bevy_relief::terrain::detail"]
 #[non_exhaustive]
 pub struct TerrainDetail {
     /// Ground is cut until it is drawn within about this many physical pixels of where it lies, so
@@ -49,6 +50,7 @@ impl TerrainDetail {
 /// How a terrain passes from one level of detail to the next.
 #[derive(Reflect, Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[reflect(Default, Clone)]
+#[type_path = "bevy_relief::terrain::detail"]
 #[non_exhaustive]
 pub enum TerrainSpacing {
     /// New vertices slide out of old ones, so nothing pops.
@@ -61,6 +63,7 @@ pub enum TerrainSpacing {
 /// Changes how much a camera counts toward terrain detail. Without it, a camera has weight 1.
 #[derive(Component, Reflect, Clone, Debug, PartialEq)]
 #[reflect(Component, Default, Clone)]
+#[type_path = "bevy_relief::terrain::detail"]
 #[non_exhaustive]
 pub struct TerrainViewer {
     /// 2 halves the error and the size of triangles for this camera, and 0 leaves the camera out.
@@ -91,6 +94,7 @@ impl Default for TerrainViewer {
 #[derive(Component, Reflect, Clone, Debug, PartialEq)]
 #[reflect(Component, Default, Clone)]
 #[require(Transform)]
+#[type_path = "bevy_relief::terrain::detail"]
 #[non_exhaustive]
 pub struct TerrainFocus {
     /// In world units. Beyond it, detail falls off with distance.
@@ -114,6 +118,7 @@ impl Default for TerrainFocus {
 /// Replaces the default look of a [`Terrain`](super::Terrain) with a picture of how it is made.
 #[derive(Component, Reflect, Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[reflect(Component, Default, Clone)]
+#[type_path = "bevy_relief::terrain::material::default"]
 #[non_exhaustive]
 pub enum TerrainDebugView {
     /// The usual look.

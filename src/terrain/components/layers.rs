@@ -15,6 +15,7 @@ use crate::{
 /// bands hold. Splat maps and painting override the rules.
 #[derive(Component, Reflect, Clone, Debug, PartialEq)]
 #[reflect(Component, Default, Clone, @FoldedInParts)]
+#[type_path = "bevy_relief::terrain::layers"]
 #[non_exhaustive]
 pub struct TerrainLayers {
     /// Layers beyond [`TerrainLayers::MAX`] are left out, with a warning.
@@ -38,6 +39,7 @@ pub struct TerrainLayers {
 /// What the height bands of [`TerrainLayers`] count in.
 #[derive(Reflect, Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[reflect(Default, Clone)]
+#[type_path = "bevy_relief::terrain::layers"]
 #[non_exhaustive]
 pub enum LayerHeights {
     /// 0 at the water, or at the lowest ground if there is none, and 1 at the highest ground.
@@ -50,6 +52,7 @@ pub enum LayerHeights {
 /// One kind of ground. Its maps are optional, and are resampled to at most 1024 texels a side.
 #[derive(Reflect, Clone, Debug, PartialEq)]
 #[reflect(Default, Clone)]
+#[type_path = "bevy_relief::terrain::layers"]
 #[non_exhaustive]
 pub struct TerrainLayer {
     /// Multiplies the colour map.
@@ -82,6 +85,7 @@ pub struct TerrainLayer {
 /// A range of values with soft ends.
 #[derive(Reflect, Clone, Copy, Debug, PartialEq)]
 #[reflect(Default, Clone)]
+#[type_path = "bevy_relief::terrain::layers"]
 #[non_exhaustive]
 pub struct Band {
     /// Where it is half faded in.

@@ -1,4 +1,6 @@
 //! What a game writes on a terrain's entity, and reads from it: plain data, with no systems.
+//!
+//! Scenes and levels name a component by its `type_path`, so that is fixed, wherever the type moves to.
 
 mod detail;
 mod layers;

@@ -7,6 +7,7 @@ use crate::terrain::error::TerrainError;
 /// How far a [`Terrain`](super::Terrain) has come, and what it costs. The plugin writes it.
 #[derive(Component, Reflect, Clone, Debug, Default, PartialEq)]
 #[reflect(Default, Clone)]
+#[type_path = "bevy_relief::terrain::status"]
 #[non_exhaustive]
 pub struct TerrainStatus {
     /// Patches in use, on screen or not.

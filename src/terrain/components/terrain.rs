@@ -29,6 +29,7 @@ use crate::{
 #[derive(Component, Reflect, Clone, Debug)]
 #[reflect(Component, Default, Clone)]
 #[require(Transform, Visibility, TerrainDetail, TerrainLayers, TerrainDebugView, TerrainStatus)]
+#[type_path = "bevy_relief::terrain::component"]
 #[non_exhaustive]
 pub struct Terrain {
     /// Where the heights come from.
@@ -60,6 +61,7 @@ pub struct Terrain {
 /// How far a [`Terrain`] reaches.
 #[derive(Reflect, Clone, Copy, Debug, Default, PartialEq)]
 #[reflect(Default, Clone)]
+#[type_path = "bevy_relief::terrain::component"]
 #[non_exhaustive]
 pub enum TerrainExtent {
     /// A heightmap's own size, or 8192 cells a side for a generated source.

@@ -15,6 +15,7 @@ const MAX_REGIONS_IN_REACH: f32 = 32.0;
 #[derive(Component, Reflect, Clone, Debug, PartialEq)]
 #[reflect(Component, Default, Clone)]
 #[require(RegionsInRange)]
+#[type_path = "bevy_relief::terrain::regions"]
 #[non_exhaustive]
 pub struct TerrainRegions {
     /// The side of a region, in the terrain's local units.

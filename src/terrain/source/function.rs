@@ -15,6 +15,7 @@ use super::heightmap::Heightmap;
 /// Where a [`Terrain`](crate::terrain::Terrain)'s heights come from.
 #[derive(Reflect, Clone, Debug, PartialEq)]
 #[reflect(Clone)]
+#[type_path = "bevy_relief::terrain::source"]
 #[non_exhaustive]
 pub enum HeightSource {
     /// The built-in mountains.
@@ -31,6 +32,7 @@ pub enum HeightSource {
 /// A shared function from x and z to height. Two are equal if one is a clone of the other.
 #[derive(Reflect, Clone)]
 #[reflect(opaque, Clone)]
+#[type_path = "bevy_relief::terrain::source"]
 pub struct HeightFn(Arc<dyn Fn(f64, f64) -> f64 + Send + Sync>);
 
 impl HeightFn {
