@@ -108,7 +108,7 @@ fn setup(
             + 4.0 * (x / 31.0).sin() * (z / 23.0).sin()
     };
     let quality = outdoors.fitting_quality();
-    let mut layers = common::ground::layers(&mut outdoors.images, quality);
+    let mut layers = TerrainLayers::natural();
     layers.layers.truncate(4);
     layers.layers[1].heights = Band::ALL;
     layers.layers[2].heights = Band::above(0.7, 0.3);

@@ -104,10 +104,7 @@ fn build_stage(mut props: Props, mut outdoors: Outdoors, arguments: Res<Argument
     let camera = props.spawn("Camera", flags.orbit_camera(eye, target));
     if matches!(stage, Stage::Terrain | Stage::All) {
         let landscape = Terrain::landscape(0).with_size(Vec2::splat(16_384.0));
-        let terrain = props.spawn(
-            "Terrain",
-            (landscape.clone(), quality.detail(), common::ground::layers(&mut outdoors.images, quality)),
-        );
+        let terrain = props.spawn("Terrain", (landscape.clone(), quality.detail(), TerrainLayers::natural()));
         props.commands.entity(terrain).insert_if((landscape.with_origin(MEADOW), Uneven), || stage == Stage::All);
         props.spawn("Sun", outdoors.sun(quality, if stage == Stage::All { 300.0 } else { 9000.0 }));
         props

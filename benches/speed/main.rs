@@ -3,6 +3,7 @@
 
 #[path = "../../examples/common/mod.rs"]
 mod common;
+mod layers;
 mod life;
 mod materials;
 #[path = "../../tests/integration/rig/mod.rs"]
@@ -20,7 +21,7 @@ use rig::Rig;
 /// A row's figure, and the measurements behind it.
 type Row = (f64, String);
 
-const ROWS: [(&str, fn() -> Row); 20] = [
+const ROWS: [(&str, fn() -> Row); 21] = [
     ("life_vs_naive", life::against_naive),
     ("life_vs_golly", life::against_golly),
     ("life_any_rule", life::any_rule),
@@ -31,6 +32,7 @@ const ROWS: [(&str, fn() -> Row); 20] = [
     ("terrain_100x_area", terrain::hundredfold_area),
     ("terrain_worst_frame", terrain::worst_frame),
     ("terrain_sculpting", terrain::sculpting),
+    ("terrain_32_layers", layers::thirty_two_against_eight),
     ("material_vs_standard", materials::against_standard),
     ("idle_overhead", idle_overhead),
     ("first_picture_seconds", terrain::first_picture),

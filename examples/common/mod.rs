@@ -2,7 +2,6 @@
 #![allow(dead_code, reason = "each example uses only a part")]
 
 pub mod classic;
-pub mod ground;
 pub mod headless;
 pub mod outdoors;
 mod screenshot;

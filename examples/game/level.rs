@@ -33,12 +33,7 @@ pub fn plugin(app: &mut App) {
 fn create_world(mut commands: Commands, mut outdoors: Outdoors) {
     let quality = outdoors.fitting_quality();
     let terrain = Terrain::landscape(0).with_origin(MEADOW).with_size(Vec2::splat(16_384.0));
-    commands.spawn((
-        terrain,
-        quality.detail(),
-        common::ground::layers(&mut outdoors.images, quality),
-        Friction::new(0.9),
-    ));
+    commands.spawn((terrain, quality.detail(), TerrainLayers::natural(), Friction::new(0.9)));
     commands.spawn(outdoors.sun(quality, 200.0));
     let far_sighted = Projection::from(PerspectiveProjection { far: 1e5, ..default() });
     commands.spawn((Eye, Camera3d::default(), IsDefaultUiCamera, far_sighted, outdoors.air(quality, 9000.0)));

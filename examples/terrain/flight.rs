@@ -4,7 +4,7 @@ use bevy::{
     camera_controller::free_camera::{FreeCamera, FreeCameraState},
     prelude::*,
 };
-use bevy_relief::{prelude::*, terrain::TerrainExtent};
+use bevy_relief::{overlay::TerrainTools, prelude::*, terrain::TerrainExtent};
 
 use crate::common::Flags;
 
@@ -29,9 +29,11 @@ fn hand_over(
     camera: Single<Entity, With<Autopilot>>,
     keys: Res<ButtonInput<KeyCode>>,
     mouse: Res<ButtonInput<MouseButton>>,
+    (tools, overlay): (Res<TerrainTools>, Res<Overlay>),
 ) {
     use KeyCode::*;
-    if keys.any_pressed([KeyW, KeyA, KeyS, KeyD, KeyQ, KeyE]) || mouse.get_pressed().len() > 0 {
+    let is_editing = tools.is_in_use() || overlay.visible;
+    if keys.any_pressed([KeyW, KeyA, KeyS, KeyD, KeyQ, KeyE]) || mouse.get_pressed().len() > 0 || is_editing {
         // A fresh controller starts from where the camera now looks.
         commands.entity(*camera).remove::<Autopilot>().insert(FreeCameraState::default());
     }

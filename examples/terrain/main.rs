@@ -3,14 +3,18 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod flight;
-mod sculpt;
+mod keys;
 
 use std::path::{Path, PathBuf};
 
 use bevy::{camera_controller::free_camera::FreeCamera, prelude::*};
 use bevy_relief::{
+    overlay::TerrainTools,
     prelude::*,
-    terrain::{ByteOrder, HeightmapSettings, Resampling, RgbEncoding, TerrainDebugView, Voids},
+    terrain::{
+        ByteOrder, HeightSource, HeightmapSettings, LevelFile, Resampling, RgbEncoding, TerrainDebugView, TerrainLevel,
+        Voids,
+    },
 };
 use common::{
     Flags, Help, classic,
@@ -29,6 +33,9 @@ struct Arguments {
     /// A heightmap: .png, .webp, .hgt, .hgt.gz, .hgt.zip, .r16, .raw, .r32, .tif, .asc or .exr
     #[arg(conflicts_with_all = ["classic", "endless"])]
     file: Option<PathBuf>,
+    /// A level that the overlay has saved
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["file", "classic", "endless"])]
+    level: Option<PathBuf>,
     /// Print the file's size and heights, and exit
     #[arg(long, requires = "file")]
     info: bool,
@@ -147,10 +154,19 @@ fn main() -> AppExit {
         println!("{} x {} samples, heights {} to {}", size.x, size.y, heights.start(), heights.end());
         return AppExit::Success;
     }
-    common::app("terrain", &mut arguments.flags, KEYS)
-        .insert_resource(arguments)
+    let mut app = common::app("terrain", &mut arguments.flags, KEYS);
+    if let Some(path) = &arguments.level {
+        let level = LevelFile::open(path, app.world().resource());
+        let level = level.unwrap_or_else(|error| common::fail(format!("{}: {error}", path.display())));
+        if level.lacks_source() {
+            common::fail(format!("{}: it was made on a closure, which only its own game has", path.display()));
+        }
+        let level = app.world_mut().add_asset(level);
+        app.world_mut().spawn(TerrainLevel(level));
+    }
+    app.insert_resource(arguments)
         .insert_resource(Opened(heightmap))
-        .add_plugins((flight::plugin, sculpt::plugin))
+        .add_plugins((flight::plugin, keys::plugin))
         .add_systems(Update, (open_dropped_file, build_scene.run_if(resource_changed::<Opened>)).chain())
         .add_systems(Update, toggle_views.run_if(not(overlay_wants_keyboard)))
         .run()
@@ -160,12 +176,14 @@ fn build_scene(
     mut commands: Commands,
     (arguments, opened): (Res<Arguments>, Res<Opened>),
     old: Query<Entity, With<Scenery>>,
-    mut heightmaps: ResMut<Assets<Heightmap>>,
+    level: Option<Single<(Entity, &Terrain), (With<TerrainLevel>, Without<Scenery>)>>,
+    (mut heightmaps, mut tools): (ResMut<Assets<Heightmap>>, ResMut<TerrainTools>),
     mut outdoors: Outdoors,
 ) {
     old.iter().for_each(|entity| commands.entity(entity).despawn());
     let (flags, quality) = (&arguments.flags, arguments.quality.unwrap_or(outdoors.fitting_quality()));
-    let terrain = commands.spawn((Scenery, Name::new("Terrain"))).id();
+    let terrain = level.as_ref().map_or_else(|| commands.spawn_empty().id(), |level| level.0);
+    commands.entity(terrain).insert((Scenery, Name::new("Terrain")));
     let camera = commands.spawn((Scenery, Camera3d::default())).id();
     let guided = flags.camera.is_none() && flags.look_at.is_none();
 
@@ -180,9 +198,10 @@ fn build_scene(
             .insert_if(classic::terrain_air(), || arguments.view.is_none());
         100.0
     } else {
-        let (source, eye, target, reach) = match &opened.0 {
-            Some(map) => frame_heightmap(map, arguments.terrain_of(map, heightmaps.add(map.clone()))),
-            None => {
+        let (source, eye, target, reach) = match (&opened.0, &level) {
+            (Some(map), _) => frame_heightmap(map, arguments.terrain_of(map, heightmaps.add(map.clone()))),
+            (None, Some(level)) => frame_level(level.1.clone(), &heightmaps),
+            (None, None) => {
                 let landscape = Terrain::landscape(arguments.seed);
                 commands.entity(camera).insert_if(flight::Autopilot::Glide, || guided);
                 let landscape = if arguments.endless {
@@ -193,13 +212,12 @@ fn build_scene(
                 (landscape, LAKE_VIEW.0, LAKE_VIEW.1, 9000.0)
             }
         };
-        commands.entity(terrain).insert((source, quality.detail()));
+        commands.entity(terrain).insert_if((source, quality.detail(), TerrainLayers::natural()), || level.is_none());
         let projection = PerspectiveProjection { far: 100.0 * reach, near: (reach / 1e4).min(0.1), ..default() };
         commands.entity(camera).insert((flags.view_from(eye, target), Projection::from(projection)));
         if arguments.view.is_none() {
             commands.spawn((Scenery, outdoors.sun(quality, reach)));
             commands.entity(camera).insert(outdoors.air(quality, reach));
-            commands.entity(terrain).insert(common::ground::layers(&mut outdoors.images, quality));
         } else {
             // With no normal maps, the view shows the heights' own normals.
             commands.entity(terrain).insert(TerrainLayers::new([TerrainLayer::default()]));
@@ -207,7 +225,7 @@ fn build_scene(
         reach
     };
     commands.entity(camera).insert(FreeCamera { walk_speed: reach / 100.0, run_speed: reach / 15.0, ..default() });
-    commands.insert_resource(sculpt::Tools::new(reach / 200.0));
+    tools.radius = reach / 200.0;
 
     if let Some(view) = arguments.view {
         commands.entity(camera).insert(common::plain_output());
@@ -231,6 +249,14 @@ fn frame_heightmap(map: &Heightmap, terrain: Terrain) -> (Terrain, Vec3, Vec3, f
     let span = size.max_element().max(1.5 * (high - low));
     let target = vec3(0.0, low.lerp(high, 0.3), 0.1 * size.y);
     (terrain, target + span * vec3(0.0, 0.42, 0.8), target, 2.2 * span)
+}
+
+fn frame_level(terrain: Terrain, heightmaps: &Assets<Heightmap>) -> (Terrain, Vec3, Vec3, f32) {
+    let map = if let HeightSource::Heightmap(map) = &terrain.source { heightmaps.get(map) } else { None };
+    match map {
+        Some(map) => frame_heightmap(map, terrain),
+        None => (terrain, LAKE_VIEW.0, LAKE_VIEW.1, 9000.0),
+    }
 }
 
 fn open_dropped_file(

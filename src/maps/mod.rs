@@ -1,6 +1,8 @@
 //! Preparing, baking and generating images. [`crate::tangent`] exports what is public here.
 
 pub(crate) mod bake;
+#[cfg(feature = "terrain")]
+pub(crate) mod compressed;
 pub(crate) mod generate;
 pub(crate) mod mips;
 pub(crate) mod prepare;

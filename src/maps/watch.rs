@@ -40,6 +40,10 @@ pub(crate) fn is_loading(server: &AssetServer, image: AssetId<Image>) -> bool {
 
 /// Logs that an image is left out, and why.
 pub(crate) fn report_unusable(server: &AssetServer, image: AssetId<Image>, cause: &MapError) {
-    let name = server.get_path(image).map_or_else(|| image.to_string(), |path| path.to_string());
-    error!("the map {name} is left out: {cause}");
+    error!("the map {} is left out: {cause}", name_of(server, image));
+}
+
+/// Its path, if it has one.
+pub(crate) fn name_of(server: &AssetServer, image: AssetId<Image>) -> String {
+    server.get_path(image).map_or_else(|| image.to_string(), |path| path.to_string())
 }

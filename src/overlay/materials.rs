@@ -1,25 +1,16 @@
 //! The Materials tab: debug views, and thumbnails of the maps.
 
-use bevy::{platform::collections::HashMap, prelude::*};
+use bevy::prelude::*;
 use bevy_egui::egui::{self, Ui};
 
-use crate::maps::texels::{Texels, fill, to_u8};
+use super::thumbnails::{SIDE, Thumbnails};
 
-const SIDE: u32 = 64;
 /// More materials than this are reached through their entities.
 const MAX_LISTED: usize = 32;
 
 const NAMES: [&str; 7] = ["Colour", "Normals", "Heights", "Detail", "Roughness", "Occlusion", "Emissive"];
 
 type Maps<'a> = [Option<&'a Handle<Image>>; NAMES.len()];
-
-/// Small copies that egui owns, so that any format shows, as the numbers that were saved.
-#[derive(Default)]
-pub(super) struct Thumbnails {
-    made: HashMap<AssetId<Image>, Option<egui::TextureHandle>>,
-    /// When they were last thrown away, which is how they follow changes.
-    made_at: f64,
-}
 
 impl Thumbnails {
     /// One row for each different set of maps.
@@ -41,14 +32,11 @@ impl Thumbnails {
     fn row(&mut self, ui: &mut Ui, world: &World, maps: Maps) {
         ui.horizontal_wrapped(|ui| {
             for (name, image) in NAMES.into_iter().zip(maps).filter_map(|(name, image)| Some((name, image?.id()))) {
-                let thumbnail = self
-                    .made
-                    .entry(image)
-                    .or_insert_with(|| thumbnail(ui, world.get_resource::<Assets<Image>>()?.get(image)?));
+                let thumbnail = self.of_image(ui, world, image);
                 ui.allocate_ui(egui::vec2(SIDE as f32, SIDE as f32 + 20.0), |ui| {
                     ui.vertical(|ui| {
                         match thumbnail {
-                            Some(texture) => ui.image(&*texture),
+                            Some(texture) => ui.image(texture),
                             None => ui.weak("No preview"),
                         };
                         ui.small(name);
@@ -59,17 +47,7 @@ impl Thumbnails {
     }
 }
 
-fn thumbnail(ui: &Ui, image: &Image) -> Option<egui::TextureHandle> {
-    let texels = Texels::of(image).ok()?;
-    let bytes = fill(UVec2::splat(SIDE), |at| texels.get(at * texels.size / SIDE).xyz().to_array().map(to_u8));
-    Some(ui.ctx().load_texture("map", egui::ColorImage::from_rgb([SIDE as usize; 2], &bytes), default()))
-}
-
 pub(super) fn show(ui: &mut Ui, world: &mut World, thumbnails: &mut Thumbnails) {
-    let now = ui.input(|input| input.time);
-    if now - thumbnails.made_at > 1.0 {
-        *thumbnails = Thumbnails { made: default(), made_at: now };
-    }
     #[cfg(feature = "normal_mapped")]
     {
         use crate::normal_mapped::{NormalMapped, NormalMappedDebugView as View};

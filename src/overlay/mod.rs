@@ -23,11 +23,14 @@ mod plugins;
 mod select;
 #[cfg(feature = "terrain")]
 mod terrain;
+mod thumbnails;
 mod timings;
 
 /// The version of `egui` that [`overlay_ui`] takes.
 pub use bevy_egui::egui;
 pub use panel::overlay_ui;
+#[cfg(feature = "terrain")]
+pub use terrain::{TerrainTool, TerrainTools};
 
 use bevy::prelude::*;
 use bevy_egui::input::EguiWantsInput;
@@ -102,6 +105,8 @@ impl Plugin for OverlayPlugin {
     fn build(&self, app: &mut App) {
         init_plugin_state::<OverlayState>(app);
         app.register_type::<Overlay>().init_resource::<Overlay>();
+        #[cfg(feature = "terrain")]
+        app.init_resource::<TerrainTools>();
     }
 
     /// The plugins that it needs are added this late so that the game may add them in any order.
@@ -115,6 +120,8 @@ impl Plugin for OverlayPlugin {
             MeshDebugPlugin.finish(app);
         }
         select::install(app);
+        #[cfg(feature = "terrain")]
+        terrain::install(app);
         let shown = (host::choose_host, select::pick.run_if(not(overlay_wants_pointer)), select::outline)
             .chain()
             .run_if(is_shown);

@@ -3,7 +3,7 @@
 use bevy::prelude::*;
 use bevy_egui::egui::{self, Ui};
 
-use super::{Overlay, OverlayState, entities, inspect::Inspector, materials, plugins, timings};
+use super::{Overlay, OverlayState, entities, inspect::Inspector, materials, plugins, thumbnails::Thumbnails, timings};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Tab {
@@ -26,7 +26,9 @@ struct Panel {
     inspector: Inspector,
     entities: entities::EntityList,
     resource_search: String,
-    thumbnails: materials::Thumbnails,
+    thumbnails: Thumbnails,
+    #[cfg(feature = "terrain")]
+    terrain: super::terrain::TerrainTab,
     #[cfg(feature = "life")]
     life: super::life::LifeTab,
     timings: timings::Timings,
@@ -53,6 +55,7 @@ impl Panel {
             self.life.record(world);
         }
         self.inspector.refresh(world);
+        self.thumbnails.refresh(ui);
 
         ui.visuals_mut().override_text_color = ui.visuals().dark_mode.then_some(egui::Color32::from_gray(215));
         ui.horizontal_wrapped(|ui| {
@@ -81,7 +84,7 @@ impl Panel {
             Tab::Resources => self.inspector.resources(ui, world, &mut self.resource_search),
             Tab::Plugins => plugins::show(ui, world),
             #[cfg(feature = "terrain")]
-            Tab::Terrain => super::terrain::show(ui, world),
+            Tab::Terrain => self.terrain.show(ui, world, &mut self.thumbnails),
             #[cfg(feature = "life")]
             Tab::Life => self.life.show(ui, world),
             Tab::Materials => materials::show(ui, world, &mut self.thumbnails),

@@ -2,6 +2,7 @@
 
 use bevy::{
     camera::{RenderTarget, primitives::Aabb},
+    ecs::system::SystemParam,
     gizmos::config::GizmoConfigStore,
     prelude::*,
     window::PrimaryWindow,
@@ -17,14 +18,34 @@ pub(super) struct Outline;
 
 pub(super) fn install(app: &mut App) {
     if app.world().contains_resource::<GizmoConfigStore>() {
-        app.insert_gizmo_config(Outline, GizmoConfig { depth_bias: -1.0, ..default() });
+        // At -1 lines lie on the near plane itself, and rounding clips some away.
+        app.insert_gizmo_config(Outline, GizmoConfig { depth_bias: -0.99, ..default() });
+    }
+}
+
+/// The game's 3D cameras that draw to a window.
+#[derive(SystemParam)]
+pub(super) struct Views<'w, 's> {
+    cameras: Query<'w, 's, (&'static Camera, &'static GlobalTransform, &'static RenderTarget), With<Camera3d>>,
+}
+
+impl Views<'_, '_> {
+    /// From the uppermost camera under the cursor.
+    pub fn ray_through(&self, cursor: Vec2) -> Option<Ray3d> {
+        let under_cursor = self.cameras.iter().filter(|(camera, _, target)| {
+            camera.is_active
+                && matches!(target, RenderTarget::Window(_))
+                && camera.logical_viewport_rect().is_some_and(|rect| rect.contains(cursor))
+        });
+        let (camera, eye, _) = under_cursor.max_by_key(|(camera, ..)| camera.order)?;
+        camera.viewport_to_world(eye, cursor).ok()
     }
 }
 
 pub(super) fn pick(
     buttons: If<Res<ButtonInput<MouseButton>>>,
     window: Single<&Window, With<PrimaryWindow>>,
-    cameras: Query<(&Camera, &GlobalTransform, &RenderTarget), With<Camera3d>>,
+    views: Views,
     mut meshes: MeshRayCast,
     #[cfg(feature = "terrain")] terrains: crate::terrain::TerrainQuery,
     #[cfg(feature = "terrain")] visible: Query<&InheritedVisibility>,
@@ -40,17 +61,7 @@ pub(super) fn pick(
     {
         return;
     }
-    let under_cursor = cameras.iter().filter(|(camera, _, target)| {
-        camera.is_active
-            && matches!(target, RenderTarget::Window(_))
-            && camera.logical_viewport_rect().is_some_and(|rect| rect.contains(cursor))
-    });
-    let Some(Ok(ray)) = under_cursor
-        .max_by_key(|(camera, ..)| camera.order)
-        .map(|(camera, eye, _)| camera.viewport_to_world(eye, cursor))
-    else {
-        return;
-    };
+    let Some(ray) = views.ray_through(cursor) else { return };
     let mesh = meshes.cast_ray(ray, &default()).first().map(|(entity, hit)| (*entity, hit.distance));
     #[cfg(feature = "terrain")]
     let mesh = terrains

@@ -35,6 +35,12 @@ pub enum TerrainError {
         "its splat maps cannot load, since the app has no image loader: add `ImagePlugin` and register `ImageLoader`"
     )]
     NoImageLoader,
+    /// The image at this asset path did not load. The terrain is shown without it.
+    #[error("its map {0} did not load, and is left out")]
+    MissingMap(String),
+    /// Its level, or the file of its [`TerrainEdits`](super::TerrainEdits), was refused. Nothing has changed.
+    #[error("{0}")]
+    Level(String),
 }
 
 pub(super) fn require(holds: bool, field: &'static str, requirement: &'static str) -> Result<(), TerrainError> {

@@ -40,13 +40,15 @@ mod query;
 
 mod edit;
 
+mod level;
+
 #[cfg(feature = "avian")]
 mod physics;
 
 pub use atlas::TerrainAtlas;
 pub use components::{
-    Band, LayerHeights, Terrain, TerrainDebugView, TerrainDetail, TerrainExtent, TerrainFocus, TerrainLayer,
-    TerrainLayers, TerrainSpacing, TerrainStatus, TerrainViewer, terrain_failed, terrain_loaded,
+    Band, GroundTexture, LayerHeights, Terrain, TerrainDebugView, TerrainDetail, TerrainExtent, TerrainFocus,
+    TerrainLayer, TerrainLayers, TerrainSpacing, TerrainStatus, TerrainViewer, terrain_failed, terrain_loaded,
 };
 pub use edit::{
     Brush, BrushEffect, BrushStroke, EditError, TerrainEdit, TerrainEdited, TerrainEditor, TerrainHistory, TerrainSaved,
@@ -55,6 +57,8 @@ pub use error::TerrainError;
 pub use field::{
     ModifierArea, ModifierSample, RegisterTerrainModifier, TerrainChanged, TerrainChannels, TerrainModifier,
 };
+pub(crate) use level::has_unsaved_changes;
+pub use level::{EditsFile, LevelError, LevelFile, RegisterLevelComponent, TerrainEdits, TerrainLevel, save_level};
 pub use material::{RegisterTerrainMaterial, TerrainExtension, TerrainExtensionPlugin};
 pub use mesh::TerrainPatch;
 #[cfg(feature = "avian")]
@@ -88,7 +92,7 @@ impl Plugin for TerrainPlugin {
         init_plugin_state::<TerrainState>(app);
         register_types(app);
         order_stages(app);
-        app.add_plugins((field::FieldPlugin, query::QueryPlugin, edit::EditPlugin));
+        app.add_plugins((field::FieldPlugin, query::QueryPlugin, edit::EditPlugin, level::LevelPlugin));
         #[cfg(feature = "avian")]
         app.add_plugins(physics::ColliderPlugin);
         if has_renderer(app) {

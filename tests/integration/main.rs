@@ -9,11 +9,13 @@ mod materials;
 mod mesh_debug;
 mod overlay;
 mod parsers;
+mod probe;
 mod random_walk;
 mod rig;
 #[path = "../../examples/showcase.rs"]
 #[allow(dead_code, reason = "its `main` is not run here")]
 mod showcase;
 mod terrain;
+mod terrain_tab;
 
 use showcase::common;

@@ -25,7 +25,7 @@ use crate::{
     terrain::hilly,
 };
 
-fn harness(rig: Rig) -> Harness<'static, Rig> {
+pub fn harness(rig: Rig) -> Harness<'static, Rig> {
     let frame = |ui: &mut egui::Ui, rig: &mut Rig| {
         rig.frames(1);
         overlay_ui(ui, rig.world());
@@ -39,7 +39,7 @@ fn click(ui: &mut Harness<Rig>, label: &str) {
 }
 
 /// Replaces the text of the nth field with this role.
-fn type_into(ui: &mut Harness<Rig>, role: Role, nth: usize, text: &str) {
+pub fn type_into(ui: &mut Harness<Rig>, role: Role, nth: usize, text: &str) {
     ui.get_all_by_role(role).nth(nth).unwrap().focus();
     ui.run_steps(2);
     ui.key_press_modifiers(egui::Modifiers::COMMAND, egui::Key::A);
@@ -158,6 +158,8 @@ fn every_section_of_every_tab_opens() {
         ui.run_steps(2);
     }
     ui.ctx.memory_mut(|memory| memory.set_everything_is_visible(false));
+    ui.state_mut().world().resource_mut::<Overlay>().selected = Some(terrain);
+    ui.run_steps(2);
     click(&mut ui, "New seed");
     assert_eq!(ui.state().get::<Terrain>(terrain).source, Terrain::landscape(5).source);
 }

@@ -94,6 +94,8 @@ struct Cell {
     south_west: vec4u,
     south_east: vec4u,
     place: vec2f,
+    // The north-west texel, counted within its tile.
+    first: vec2u,
 }
 
 // `point` is in sample space less the anchor.
@@ -107,6 +109,7 @@ fn read_cell(atlas: texture_2d<u32>, header: Header, tile: Tile, point: vec2f) -
         textureLoad(atlas, at + vec2(0u, 1u), 0),
         textureLoad(atlas, at + vec2(1u, 1u), 0),
         saturate(texel - first),
+        vec2u(first),
     );
 }
 
@@ -129,7 +132,8 @@ fn texel_roughness(texel: vec4u) -> f32 {
 
 // A normal's x and z; `coarseness` blends toward the parent tile's.
 fn texel_tilt(texel: vec4u, coarseness: f32) -> vec2f {
-    return mix(unpack2x16snorm(texel.y & ~1u), unpack4x8snorm(texel.z).xy, coarseness);
+    let own = vec2f(bitcast<vec2i>(vec2(texel.y << 12u, texel.y)) >> vec2(20u)) / 2047.0;
+    return mix(own, unpack4x8snorm(texel.z).xy, coarseness);
 }
 
 fn normal_from_tilt(tilt: vec2f) -> vec3f {
@@ -160,18 +164,56 @@ fn cell_normal(cell: Cell, coarseness: f32) -> vec3f {
     return normal_from_tilt(tilts * bilinear_weights(cell.place));
 }
 
-// For each corner, a bit for each layer that is painted there.
-fn cell_layers(cell: Cell) -> vec4u {
-    return (vec4(cell.north_west.z, cell.north_east.z, cell.south_west.z, cell.south_east.z) >> vec4(16u)) & vec4(0xffu);
+// From -1 on a crest to 1 in a hollow.
+fn cell_hollow(cell: Cell) -> f32 {
+    let words = vec4(cell.north_west.y, cell.north_east.y, cell.south_west.y, cell.south_east.y);
+    return dot(vec4f(bitcast<vec4i>(words << vec4(24u)) >> vec4(25u)), bilinear_weights(cell.place)) / 63.0;
 }
 
-// The painted weight of one layer. A texel's painted layers share its last word evenly.
-fn cell_paint(cell: Cell, layer: u32) -> f32 {
-    let layers = cell_layers(cell);
-    let words = vec4(cell.north_west.w, cell.north_east.w, cell.south_west.w, cell.south_east.w);
-    let bits = vec4u(32.5 / vec4f(max(countOneBits(layers), vec4(2u))));
+// The paint at a point. Vectors of words hold one for each corner of its cell.
+struct Paint {
+    // A bit for each layer that is painted.
+    layers: vec4u,
+    // Those layers' weights, which share the word evenly.
+    words: vec4u,
+    shares: vec4f,
+    // A linear colour, multiplied by its cover, and that cover.
+    tint: vec4f,
+}
+
+fn read_paint(atlas: texture_2d<u32>, tile: Tile, cell: Cell) -> Paint {
+    var paint: Paint;
+    paint.layers = (vec4(cell.north_west.z, cell.north_east.z, cell.south_west.z, cell.south_east.z) >> vec4(16u)) & vec4(0xffu);
+    paint.words = vec4(cell.north_west.w, cell.north_east.w, cell.south_west.w, cell.south_east.w);
+    paint.shares = bilinear_weights(cell.place);
+
+    let extras = textureLoad(atlas, slot_corner(tile.slot) + vec2(2u, SLOT_SIZE.y - 1u), 0).xy;
+    if extras.x != 0u {
+        let north = read_extras(atlas, extras, cell.first);
+        let south = read_extras(atlas, extras, cell.first + vec2(0u, 1u));
+        paint.layers |= vec4(north.xz, south.xz);
+        paint.tint = mat4x4f(decode_tint(north.y), decode_tint(north.w), decode_tint(south.y), decode_tint(south.w)) * paint.shares;
+    }
+    return paint;
+}
+
+// The extras of a tile's texel, and of the next to the east. Those of the tile begin at `corner`.
+fn read_extras(atlas: texture_2d<u32>, corner: vec2u, texel: vec2u) -> vec4u {
+    let west = textureLoad(atlas, corner + vec2(texel.x / 2u, texel.y), 0);
+    let east = textureLoad(atlas, corner + vec2((texel.x + 1u) / 2u, texel.y), 0);
+    return select(west, vec4(west.zw, east.xy), texel.x % 2u == 1u);
+}
+
+fn decode_tint(word: u32) -> vec4f {
+    let roots = unpack4x8unorm(word);
+    return roots * roots;
+}
+
+// The painted weight of one layer.
+fn painted_weight(paint: Paint, layer: u32) -> f32 {
+    let bits = vec4u(32.5 / vec4f(max(countOneBits(paint.layers), vec4(2u))));
     let full = (vec4(1u) << bits) - 1u;
-    let place = countOneBits(layers & vec4((1u << layer) - 1u));
-    let steps = (words >> (place * bits)) & (full * ((layers >> vec4(layer)) & vec4(1u)));
-    return dot(vec4f(steps) / vec4f(full), bilinear_weights(cell.place));
+    let place = countOneBits(paint.layers & vec4((1u << layer) - 1u));
+    let steps = (paint.words >> (place * bits)) & (full * ((paint.layers >> vec4(layer)) & vec4(1u)));
+    return dot(vec4f(steps) / vec4f(full), paint.shares);
 }

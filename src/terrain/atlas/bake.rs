@@ -9,7 +9,7 @@ use bevy::prelude::*;
 
 use super::Texel;
 use crate::terrain::{
-    field::{Change, Dirty, Field, Survey, TerrainChannels},
+    field::{Change, Dirty, Field, Hollows, Survey, TerrainChannels},
     lod::{Block, Node, PATCH_CELLS, Relief},
     source::{ERROR_GROWTH, RIM, Shape, edge_reach, midpoint_error},
     space::{Grid, Lattice, Raster, overlap, samples_of, touches},
@@ -62,6 +62,8 @@ impl Snapshot {
 #[derive(Clone)]
 pub(super) struct Tile {
     pub texels: Arc<Raster<Texel>>,
+    /// Two for each texel of this, counted from 0. Nothing if none has ever been needed.
+    pub extras: Option<Arc<Raster<Texel>>>,
     pub relief: Arc<Relief>,
 }
 
@@ -70,6 +72,8 @@ pub(super) struct Rebaked {
     pub tile: Tile,
     /// Rectangles of its lattice that hold every texel that differs.
     pub differences: Vec<IRect>,
+    /// The same for its extras.
+    pub extra_differences: Vec<IRect>,
     /// Whether more than paint differs.
     pub reshaped: bool,
 }
@@ -92,26 +96,33 @@ impl Tile {
     pub fn bake(snapshot: &Snapshot, node: Node) -> Self {
         let mut texels = Raster::filled(Lattice::around(node.level - 1, node.samples()), Texel::default());
         bake_shape(snapshot, &mut texels, node.samples());
-        bake_paint(snapshot, &mut texels, node.samples());
-        Self { relief: Arc::new(relief_of(&texels)), texels: Arc::new(texels) }
+        let mut extras = None;
+        bake_paint(snapshot, &mut texels, &mut extras, node.samples());
+        Self { relief: Arc::new(relief_of(&texels)), texels: Arc::new(texels), extras }
     }
 
     pub fn rebake(&self, snapshot: &Snapshot, dirty: &Dirty) -> Rebaked {
         let mut texels = Raster::clone(&self.texels);
+        let mut extras = self.extras.clone();
         for change in dirty.iter() {
             let samples = changed_samples(&snapshot.field.grid, change);
             if change.channels.shape() {
                 bake_shape(snapshot, &mut texels, samples);
             }
             // A modifier's paint may follow the heights.
-            bake_paint(snapshot, &mut texels, samples);
+            bake_paint(snapshot, &mut texels, &mut extras, samples);
         }
         let reshaped = texels.values.iter().zip(&self.texels.values).any(|(new, old)| !new.has_shape_of(old));
         let relief = if reshaped { Arc::new(relief_of(&texels)) } else { self.relief.clone() };
+        let extra_differences = match (&self.extras, &extras) {
+            (Some(old), Some(new)) => differences(old, new),
+            (_, new) => new.iter().map(|new| new.lattice.points).collect(),
+        };
         Rebaked {
+            extra_differences,
             differences: differences(&self.texels, &texels),
             reshaped,
-            tile: Self { texels: Arc::new(texels), relief },
+            tile: Self { texels: Arc::new(texels), extras, relief },
         }
     }
 }
@@ -129,14 +140,16 @@ fn bake_shape(snapshot: &Snapshot, texels: &mut Raster<Texel>, changed: IRect) {
         }
         let shapes = field.shapes(part.inflate(2));
         if rank == tile.level {
-            bake_surface(&field.grid, &shapes, texels, part);
+            bake_surface(field, &shapes, texels, part);
         }
         bake_roughness(snapshot, &shapes, texels, part);
     }
 }
 
-/// Heights, holes and normals. `shapes` reaches two points beyond `part`.
-fn bake_surface(grid: &Grid, shapes: &Raster<Shape>, texels: &mut Raster<Texel>, part: Lattice) {
+/// Heights, holes, normals and hollows. `shapes` reaches two points beyond `part`.
+fn bake_surface(field: &Field, shapes: &Raster<Shape>, texels: &mut Raster<Texel>, part: Lattice) {
+    let grid = &field.grid;
+    let hollows = (part.level <= Hollows::level(grid)).then(|| Hollows::around(field, part.samples()));
     let tilt = |point: IVec2, reach: i32| {
         grid.tilt(point << part.level, reach << part.level, |side| shapes[point + side * reach].height)
     };
@@ -147,7 +160,8 @@ fn bake_surface(grid: &Grid, shapes: &Raster<Shape>, texels: &mut Raster<Texel>,
         let (east, south) = ((point.x + 1) >> 1, (point.y + 1) >> 1);
         let at = |x, z| parents_tilts[ivec2(x, z)];
         let parents_tilt = (at(west, north) + at(east, north) + at(west, south) + at(east, south)) / 4.0;
-        texel.set_surface(shapes[point], tilt(point, 1), parents_tilt);
+        let hollow = hollows.as_ref().map_or(0.0, |hollows| hollows.at((point << part.level).as_dvec2()));
+        texel.set_surface(shapes[point], tilt(point, 1), parents_tilt, hollow);
     });
 }
 
@@ -190,11 +204,26 @@ fn own_error(grid: &Grid, shapes: &Raster<Shape>, point: IVec2) -> f32 {
     (shapes[point].height - row(before.y).lerp(row(after.y), place.y)).abs()
 }
 
-fn bake_paint(snapshot: &Snapshot, texels: &mut Raster<Texel>, changed: IRect) {
+fn bake_paint(
+    snapshot: &Snapshot,
+    texels: &mut Raster<Texel>,
+    extras: &mut Option<Arc<Raster<Texel>>>,
+    changed: IRect,
+) {
     let level = texels.lattice.level;
     let Some(part) = texels.lattice.within(changed.inflate(2 << level)) else { return };
     let paint = snapshot.survey().paint(&snapshot.field, part);
-    texels.update(part.points, |point, texel| texel.set_paint(paint[point]));
+    let first = texels.lattice.points.min;
+    let blank = || Raster::filled(Lattice::new(0, IRect::new(0, 0, TILE_CELLS / 2, TILE_CELLS)), Texel::default());
+    let mut changed_extras = extras.as_deref().cloned();
+    texels.update(part.points, |point, texel| {
+        let extra = texel.set_paint(paint[point]);
+        if changed_extras.is_some() || extra[0] | extra[1] != 0 {
+            let IVec2 { x, y: z } = point - first;
+            changed_extras.get_or_insert_with(blank)[ivec2(x / 2, z)].extras()[x as usize % 2] = extra;
+        }
+    });
+    *extras = changed_extras.map(Arc::new);
 }
 
 fn relief_of(texels: &Raster<Texel>) -> Relief {

@@ -2,6 +2,9 @@
 //!
 //! The texture is a grid of slots. A slot holds one tile's texels, then one row for its record.
 //! Slot 0 holds the header and the list of roots, so one binding describes a whole terrain.
+//!
+//! A *wide* atlas has a second grid to the right of the first, with the extras of each slot: tint,
+//! and layers past the eighth. Only a terrain that has those pays for it.
 
 use std::sync::Arc;
 
@@ -20,7 +23,7 @@ use crate::terrain::{
 
 const TILE_SIDE: u32 = TILE_CELLS as u32 + 1;
 const SLOT_SIZE: UVec2 = uvec2(TILE_SIDE, TILE_SIDE + 1);
-const SLOT_BYTES: u64 = (SLOT_SIZE.x * SLOT_SIZE.y) as u64 * size_of::<Texel>() as u64;
+const EXTRAS_WIDTH: u32 = TILE_SIDE.div_ceil(2);
 const ROOTS_PER_ROW: usize = 64;
 
 // The patches' meshes share the budget with the atlas.
@@ -41,6 +44,11 @@ pub(crate) struct Upload {
 }
 
 impl Upload {
+    /// Some `points` of `texels`, which begin at `corner` in the atlas.
+    pub(super) fn of_part(corner: UVec2, texels: &Arc<Raster<Texel>>, points: IRect) -> Self {
+        Self { corner: corner + (points.min - texels.lattice.points.min).as_uvec2(), texels: texels.clone(), points }
+    }
+
     fn of_rows(corner: UVec2, width: usize, words: Vec<[u32; 4]>) -> Self {
         let points = IRect::new(0, 0, width as i32 - 1, (words.len() / width) as i32 - 1);
         let values = words.into_iter().map(Texel::from_words).collect();
@@ -55,7 +63,8 @@ impl Upload {
 /// A terrain's heights on the GPU, for your own shaders. The plugin adds it to the terrain.
 ///
 /// Bind the image as a `texture_2d<u32>` and pass it to the functions of `bevy_relief::terrain`.
-/// The image is replaced when the terrain's size or budget changes, so watch for
+/// The image is replaced when the terrain's size or budget changes, and by its first tint or
+/// ninth layer, so watch for
 /// `Changed<TerrainAtlas>`.
 #[derive(Component, Clone, Debug)]
 pub struct TerrainAtlas(pub(super) Handle<Image>);
@@ -76,15 +85,12 @@ impl Slot {
         uvec2(self.0 & 0xffff, self.0 >> 16) * SLOT_SIZE
     }
 
-    pub(super) fn upload(self, tile: &Arc<Raster<Texel>>, points: IRect) -> Upload {
-        let corner = self.corner() + (points.min - tile.lattice.points.min).as_uvec2();
-        Upload { corner, texels: tile.clone(), points }
-    }
-
-    /// Tells shaders what the slot holds, and where to find the finer tiles within it.
-    pub(super) fn record(self, node: Node, children: [Option<Slot>; 4]) -> Upload {
-        let texels = vec![describe(node, self), children.map(|child| child.map_or(0, |slot| slot.0))];
-        Upload::of_rows(self.corner() + uvec2(0, TILE_SIDE), 2, texels)
+    /// Tells shaders what the slot holds, and where to find the finer tiles within it and its extras.
+    pub(super) fn record(self, node: Node, children: [Option<Slot>; 4], extras: Option<UVec2>) -> Upload {
+        let children = children.map(|child| child.map_or(0, |slot| slot.0));
+        let extras = extras.unwrap_or_default();
+        let texels = vec![describe(node, self), children, [extras.x, extras.y, 0, 0]];
+        Upload::of_rows(self.corner() + uvec2(0, TILE_SIDE), texels.len(), texels)
     }
 }
 
@@ -98,34 +104,44 @@ fn describe(node: Node, slot: Slot) -> [u32; 4] {
 pub(super) struct Layout {
     pub grid: Grid,
     slots: UVec2,
+    pub is_wide: bool,
     pub capacity: Capacity,
 }
 
 impl Layout {
-    pub fn new(grid: Grid, budget_mib: u32, rule: DetailRule, max_texture_side: u32) -> Self {
+    pub fn new(grid: Grid, budget_mib: u32, rule: DetailRule, is_wide: bool, max_texture_side: u32) -> Self {
+        let slot_size = texels_of_slot(is_wide);
+        let slot_bytes = bytes_of(slot_size);
         let budget = u64::from(budget_mib.clamp(2, 1024)) << 20;
         // A quadtree has four nodes for every three leaves. With even triangles each has a tile;
         // with detail by error, most leaves are cut for their error and need none.
         let (tiles, patches) = if rule.shading < 1.0 { (1, 2) } else { (4, 3) };
-        let affordable = budget * tiles / (patches * PATCH_BYTES + tiles * SLOT_BYTES);
+        let affordable = budget * tiles / (patches * PATCH_BYTES + tiles * slot_bytes);
         let in_whole_terrain = grid.cells.map_or(u64::MAX, |cells| {
             let tiles = |level: u32| ((cells - 1) / (PATCH_CELLS << level) + 1).as_u64vec2().element_product();
             (1..24).map(tiles).sum()
         });
         let wanted = affordable.min(in_whole_terrain.saturating_add(in_whole_terrain.isqrt() + 1)) as u32;
         let columns = wanted.isqrt();
-        let slots = uvec2(columns, wanted / columns).min(max_texture_side / SLOT_SIZE);
+        let slots = uvec2(columns, wanted / columns).min(max_texture_side / slot_size);
         let count = u64::from(slots.element_product());
-        let patches = ((budget - count * SLOT_BYTES) / PATCH_BYTES).min(4000) as usize;
-        Self { grid, slots, capacity: Capacity { patches, tiles: count as usize - 1 } }
+        let patches = ((budget - count * slot_bytes) / PATCH_BYTES).min(4000) as usize;
+        Self { grid, slots, is_wide, capacity: Capacity { patches, tiles: count as usize - 1 } }
     }
 
     pub fn has_slots_of(&self, other: &Self) -> bool {
-        self.slots == other.slots
+        self.slots == other.slots && self.is_wide == other.is_wide
+    }
+
+    /// Where a slot's extras begin, if there is room for any.
+    pub fn extras_corner(&self, slot: Slot) -> Option<UVec2> {
+        let corner = slot.corner();
+        let column = corner.x / SLOT_SIZE.x;
+        self.is_wide.then(|| corner.with_x(self.slots.x * SLOT_SIZE.x + column * EXTRAS_WIDTH))
     }
 
     pub fn bytes(&self) -> u64 {
-        u64::from(self.slots.element_product()) * SLOT_BYTES
+        bytes_of(self.slots * texels_of_slot(self.is_wide))
     }
 
     pub fn tile_slots(&self) -> Vec<Slot> {
@@ -134,7 +150,7 @@ impl Layout {
     }
 
     pub fn image(&self) -> Image {
-        let UVec2 { x: width, y: height } = self.slots * SLOT_SIZE;
+        let UVec2 { x: width, y: height } = self.slots * texels_of_slot(self.is_wide);
         Image::new_uninit(
             Extent3d { width, height, depth_or_array_layers: 1 },
             TextureDimension::D2,
@@ -142,6 +158,15 @@ impl Layout {
             RenderAssetUsages::RENDER_WORLD,
         )
     }
+}
+
+/// With its extras.
+fn texels_of_slot(is_wide: bool) -> UVec2 {
+    SLOT_SIZE + uvec2(if is_wide { EXTRAS_WIDTH } else { 0 }, 0)
+}
+
+fn bytes_of(texels: UVec2) -> u64 {
+    texels.as_u64vec2().element_product() * size_of::<Texel>() as u64
 }
 
 /// What shaders must know of the terrain as a whole.

@@ -17,7 +17,7 @@ pub(super) use viewers::Viewers;
 use bevy::{camera::visibility::RenderLayers, prelude::*, render::renderer::RenderDevice, shader::load_shader_library};
 
 use super::{
-    components::{Terrain, TerrainDetail},
+    components::{Terrain, TerrainDetail, TerrainLayers},
     field::Ground,
     schedule::{TerrainStage, TerrainState},
 };
@@ -42,20 +42,21 @@ fn stream_tiles(
     mut terrains: Query<(
         Entity,
         (&Terrain, &TerrainDetail, &GlobalTransform, Option<&RenderLayers>),
-        (&Ground, &mut Streamer, Option<&TerrainAtlas>),
+        (&Ground, &TerrainLayers, &mut Streamer, Option<&TerrainAtlas>),
     )>,
     viewers: Viewers,
     (device, losses): (Res<RenderDevice>, Res<DeviceLosses>),
     (state, time): (Res<State<TerrainState>>, Res<Time<Real>>),
     mut images: ResMut<Assets<Image>>,
 ) {
-    for (entity, (terrain, detail, transform, layers), (ground, mut streamer, atlas)) in &mut terrains {
+    for (entity, (terrain, detail, transform, layers), (ground, ground_layers, mut streamer, atlas)) in &mut terrains {
         let frame = Frame {
             terrain,
             detail,
             transform,
             layers,
             ground,
+            layer_count: ground_layers.layers.len(),
             viewers: &viewers,
             state: *state.get(),
             seconds: time.delta_secs(),

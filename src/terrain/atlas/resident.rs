@@ -1,10 +1,14 @@
 //! The tiles that have a slot in the atlas, and the uploads that put them there.
 
-use bevy::platform::collections::{HashMap, HashSet};
+use bevy::{
+    math::IRect,
+    platform::collections::{HashMap, HashSet},
+};
 
 use super::{
     Slot, Upload,
     bake::{Rebaked, Tile},
+    layout::Layout,
 };
 use crate::terrain::lod::{Node, Relief};
 
@@ -16,6 +20,7 @@ struct Entry {
 
 /// Unwanted tiles stay until their slot is needed, so a camera that turns back bakes nothing.
 pub(super) struct Resident {
+    layout: Layout,
     entries: HashMap<Node, Entry>,
     free_slots: Vec<Slot>,
     round: u64,
@@ -23,11 +28,21 @@ pub(super) struct Resident {
     pub uploads: Vec<Upload>,
     /// The tiles whose patches must be cut again.
     pub reshaped: HashSet<Node>,
+    /// Whether any tile has had extras, which only a wide atlas can show.
+    pub has_extras: bool,
 }
 
 impl Resident {
-    pub fn new(free_slots: Vec<Slot>) -> Self {
-        Self { entries: HashMap::new(), free_slots, round: 0, uploads: Vec::new(), reshaped: HashSet::new() }
+    pub fn new(layout: Layout) -> Self {
+        Self {
+            layout,
+            entries: HashMap::new(),
+            free_slots: layout.tile_slots(),
+            round: 0,
+            uploads: Vec::new(),
+            reshaped: HashSet::new(),
+            has_extras: false,
+        }
     }
 
     pub fn slot(&self, node: Node) -> Option<Slot> {
@@ -69,7 +84,8 @@ impl Resident {
     /// Call [`Resident::make_room`] first.
     pub fn insert(&mut self, node: Node, tile: Tile) {
         let Some(slot) = self.free_slots.pop() else { return };
-        self.uploads.push(slot.upload(&tile.texels, tile.texels.lattice.points));
+        let whole_extras = tile.extras.as_ref().map(|extras| extras.lattice.points);
+        self.upload(slot, &tile, &[tile.texels.lattice.points], whole_extras.as_slice());
         self.entries.insert(node, Entry { slot, tile, last_wanted: self.round });
         self.write_record(node);
         self.write_record(node.parent());
@@ -77,9 +93,21 @@ impl Resident {
 
     pub fn replace(&mut self, node: Node, rebaked: Rebaked) {
         let Some(entry) = self.entries.get_mut(&node) else { return };
-        self.uploads.extend(rebaked.differences.iter().map(|&part| entry.slot.upload(&rebaked.tile.texels, part)));
+        let old = std::mem::replace(&mut entry.tile, rebaked.tile.clone());
+        let slot = entry.slot;
+        self.upload(slot, &rebaked.tile, &rebaked.differences, &rebaked.extra_differences);
         self.reshaped.extend(rebaked.reshaped.then_some(node));
-        entry.tile = rebaked.tile;
+        if old.extras.is_none() && rebaked.tile.extras.is_some() {
+            self.write_record(node);
+        }
+    }
+
+    fn upload(&mut self, slot: Slot, tile: &Tile, parts: &[IRect], parts_of_extras: &[IRect]) {
+        self.uploads.extend(parts.iter().map(|&part| Upload::of_part(slot.corner(), &tile.texels, part)));
+        self.has_extras |= tile.extras.is_some();
+        if let Some((corner, extras)) = self.layout.extras_corner(slot).zip(tile.extras.as_ref()) {
+            self.uploads.extend(parts_of_extras.iter().map(|&part| Upload::of_part(corner, extras, part)));
+        }
     }
 
     /// Drops the `outdated` tiles that are not wanted, which saves baking them again.
@@ -95,8 +123,9 @@ impl Resident {
     }
 
     fn write_record(&mut self, node: Node) {
-        if let Some(slot) = self.slot(node) {
-            self.uploads.push(slot.record(node, node.children().map(|child| self.slot(child))));
+        if let Some(Entry { slot, tile, .. }) = self.entries.get(&node) {
+            let extras = self.layout.extras_corner(*slot).filter(|_| tile.extras.is_some());
+            self.uploads.push(slot.record(node, node.children().map(|child| self.slot(child)), extras));
         }
     }
 }

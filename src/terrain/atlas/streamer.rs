@@ -12,6 +12,7 @@ use super::{
     baker::{Baker, retire},
     layout::{Header, Layout, root_list},
     resident::Resident,
+    texel::NARROW_LAYERS,
     viewers::detail_rule,
 };
 use crate::terrain::{
@@ -35,6 +36,7 @@ pub(super) struct Frame<'a> {
     pub transform: &'a GlobalTransform,
     pub layers: Option<&'a RenderLayers>,
     pub ground: &'a Ground,
+    pub layer_count: usize,
     pub viewers: &'a Viewers<'a, 'a>,
     pub state: TerrainState,
     pub seconds: f32,
@@ -48,6 +50,8 @@ pub(crate) struct Streamer {
     /// The first tiles, or those for another grid or budget. They reach the GPU once they can take over.
     next: Option<TileSet>,
     is_hidden: bool,
+    /// Once an atlas has had to be wide it stays so, or undoing a tint would bake everything again.
+    is_wide: bool,
     device_losses: u32,
 }
 
@@ -113,7 +117,8 @@ impl Streamer {
 
     /// Whether the drawing has all the detail that is asked for, though its ground may be out of date.
     pub fn is_complete(&self) -> bool {
-        self.next.is_none() && self.drawing().is_some_and(|drawing| drawing.is_complete)
+        let has_room = |tiles: &TileSet| tiles.layout.is_wide || !tiles.resident.has_extras;
+        self.next.is_none() && self.drawing().is_some_and(|drawing| drawing.is_complete && has_room(&drawing.tiles))
     }
 
     pub(super) fn advance(&mut self, frame: &Frame, images: &mut Assets<Image>) {
@@ -127,9 +132,12 @@ impl Streamer {
             return;
         }
 
+        let mut sets = self.shown.iter().map(|shown| &shown.tiles).chain(&self.next);
+        self.is_wide |= frame.layer_count > NARROW_LAYERS || sets.any(|tiles| tiles.resident.has_extras);
+        self.next.take_if(|next| next.layout.is_wide != self.is_wide);
         if let Some(field) = field {
             let rule = detail_rule(frame.detail, &field.grid, None);
-            let layout = Layout::new(field.grid, frame.detail.budget_mib, rule, frame.max_texture_side);
+            let layout = Layout::new(field.grid, frame.detail.budget_mib, rule, self.is_wide, frame.max_texture_side);
             if self.shown.as_ref().is_some_and(|shown| shown.tiles.layout == layout) {
                 self.next = None;
             } else if self.next.is_none() {
@@ -157,7 +165,7 @@ impl TileSet {
     fn new(layout: Layout, field: &Field, ground: &Ground) -> Self {
         Self {
             baker: Baker::new(field, ground.revision()),
-            resident: Resident::new(layout.tile_slots()),
+            resident: Resident::new(layout),
             layout,
             demand: None,
             site: default(),

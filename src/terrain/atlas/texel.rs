@@ -3,12 +3,16 @@
 use bevy::prelude::*;
 use bytemuck::{Pod, Zeroable};
 
-use crate::terrain::{
-    field::Paint,
-    source::{RIM, Shape},
+use crate::{
+    maps::texels::to_u8,
+    terrain::{
+        field::Paint,
+        source::{RIM, Shape},
+    },
 };
 
-const HOLE_BIT: u32 = 1;
+/// How many layers have a bit in a [`Texel`]. The rest have theirs in an [`Extra`].
+pub(super) const NARROW_LAYERS: usize = 8;
 const LAYERS_SHIFT: u32 = 16;
 const LAYERS_MASK: u32 = 0xff << LAYERS_SHIFT;
 const ROUGHNESS_SHIFT: u32 = 24;
@@ -22,13 +26,17 @@ const FAINTEST_PAINT: u16 = 96;
 #[repr(C)]
 pub(crate) struct Texel {
     height: u32,
-    /// The normal's x and z, in 16 bits each; but the lowest bit is set in a hole.
+    /// From the lowest bit up: one that is set in a hole, 7 of hollowness, and 12 each of the normal's x and z.
     tilt: u32,
-    /// Those of the parent tile's normal in 8 bits each, a bit for each layer that is painted, and the roughness.
+    /// Those of the parent tile's normal in 8 bits each, a bit for each narrow layer that is painted, and the roughness.
     packed: u32,
     /// The painted layers' weights, which share the bits: 16 each for two, 10 for three, and so on.
     paint: u32,
 }
+
+/// What few tiles need beside their texels: a bit for each later layer that is painted, and the tint.
+/// Two share a texel of the atlas.
+pub(super) type Extra = [u32; 2];
 
 impl Texel {
     /// For the header and the records, which are four words of their own.
@@ -36,26 +44,36 @@ impl Texel {
         bytemuck::cast(words)
     }
 
+    /// Its two halves, where it holds extras.
+    pub(super) fn extras(&mut self) -> &mut [Extra; 2] {
+        bytemuck::cast_mut(self)
+    }
+
     #[inline]
-    pub(super) fn set_surface(&mut self, shape: Shape, tilt: Vec2, parents_tilt: Vec2) {
+    pub(super) fn set_surface(&mut self, shape: Shape, tilt: Vec2, parents_tilt: Vec2, hollow: f32) {
         self.height = shape.height.to_bits();
-        self.tilt = pack_signed(tilt, 16) & !HOLE_BIT | u32::from(shape.hole);
+        self.tilt = pack_signed(tilt, 12) << 8 | pack_signed(vec2(hollow, 0.0), 7) << 1 | u32::from(shape.hole);
         self.packed = self.packed & !0xffff | pack_signed(parents_tilt, 8);
     }
 
     #[inline]
-    pub(super) fn set_paint(&mut self, paint: Paint) {
+    pub(super) fn set_paint(&mut self, paint: Paint) -> Extra {
         self.packed &= !LAYERS_MASK;
         self.paint = 0;
         if paint.is_clear() {
-            return;
+            return [0; 2];
         }
-        let painted = (0..).zip(paint.0).filter(|&(_, weight)| weight >= FAINTEST_PAINT);
+        let painted = paint.layers().filter(|&(_, weight)| weight >= FAINTEST_PAINT);
         let bits = 32 / (painted.clone().count() as u32).max(2);
+        let mut layers = 0;
         for (place, (layer, weight)) in (0..).zip(painted) {
-            self.packed |= 1 << (LAYERS_SHIFT + layer);
+            layers |= 1 << layer;
             self.paint |= ((u32::from(weight) * ((1 << bits) - 1) + 0x7fff) / 0xffff) << (place * bits);
         }
+        self.packed |= layers << LAYERS_SHIFT & LAYERS_MASK;
+        // Square roots give dark colours their share of the steps.
+        let tint = paint.tint.map(|channel| to_u8((f32::from(channel) / 65535.0).sqrt()));
+        [layers >> NARROW_LAYERS << NARROW_LAYERS, u32::from_le_bytes(tint)]
     }
 
     #[inline]
@@ -85,7 +103,7 @@ impl Texel {
     }
 }
 
-/// Two values from -1 to 1, in `bits` each, as WGSL's `unpack*snorm` reads them.
+/// Two values from -1 to 1, in `bits` each, in two's complement.
 #[inline]
 fn pack_signed(values: Vec2, bits: u32) -> u32 {
     let pack = |value: f32| {

@@ -2,12 +2,8 @@
 
 use bevy::prelude::*;
 
-use super::Terrain;
-use crate::{
-    settings::{FoldedInParts, builders, smoothstep, within},
-    tangent::Green,
-    terrain::space::MAX_HEIGHT,
-};
+use super::{Band, GroundTexture, Terrain, TerrainLayer};
+use crate::settings::{FoldedInParts, builders, within};
 
 /// The look of a [`Terrain`] that has no material of its own.
 ///
@@ -18,7 +14,7 @@ use crate::{
 #[type_path = "bevy_relief::terrain::layers"]
 #[non_exhaustive]
 pub struct TerrainLayers {
-    /// Layers beyond [`TerrainLayers::MAX`] are left out, with a warning.
+    /// Layers beyond [`TerrainLayers::CAPACITY`] are left out, with a warning.
     pub layers: Vec<TerrainLayer>,
     /// What the layers' height bands count in.
     pub heights: LayerHeights,
@@ -29,6 +25,14 @@ pub struct TerrainLayers {
     /// to 7. Alpha counts only for what red, green and blue leave. Weights that add up to less
     /// than 1 leave the rest to the rules.
     pub splat_maps: [Option<Handle<Image>>; 2],
+    /// Further splat maps, for layers 8 to 11, 12 to 15 and so on.
+    pub more_splat_maps: Vec<Option<Handle<Image>>>,
+    /// The layer that each channel of the splat maps shows, if any. While it is empty, each shows the
+    /// layer with its own index.
+    pub splat_layers: Vec<Option<usize>>,
+    /// A picture, such as a satellite's, that is stretched over the terrain as splat maps are. The
+    /// ground takes its colour as far as its alpha says, and keeps the grain of the layers.
+    pub color_map: Option<Handle<Image>>,
     /// The colour of deep water.
     pub water_color: Color,
     /// The depth, in the terrain's units, at which water hides most of its bed.
@@ -49,142 +53,19 @@ pub enum LayerHeights {
     Absolute,
 }
 
-/// One kind of ground. Its maps are optional, and are resampled to at most 1024 texels a side.
-#[derive(Reflect, Clone, Debug, PartialEq)]
-#[reflect(Default, Clone)]
-#[type_path = "bevy_relief::terrain::layers"]
-#[non_exhaustive]
-pub struct TerrainLayer {
-    /// Multiplies the colour map.
-    pub color: Color,
-    /// Perceptual roughness; multiplies the roughness map.
-    #[reflect(@0.0..=1.0_f32)]
-    pub roughness: f32,
-    /// The heights at which it lies; see [`LayerHeights`].
-    pub heights: Band,
-    /// The slopes on which it lies, in degrees from level.
-    pub slopes: Band,
-    /// Its colour.
-    pub color_map: Option<Handle<Image>>,
-    /// Its tangent-space normals.
-    pub normal_map: Option<Handle<Image>>,
-    /// Its roughness, in the green channel as in glTF, or grey.
-    pub roughness_map: Option<Handle<Image>>,
-    /// Where layers meet, the one that is higher here shows.
-    pub height_map: Option<Handle<Image>>,
-    /// The convention of the normal map.
-    pub green: Green,
-    /// Multiplies the normal map's slopes.
-    #[reflect(@0.0..=4.0_f32)]
-    pub strength: f32,
-    /// The length that the maps cover, in the terrain's units.
-    #[reflect(@0.01..=1000.0_f32)]
-    pub tile_size: f32,
-}
-
-/// A range of values with soft ends.
-#[derive(Reflect, Clone, Copy, Debug, PartialEq)]
-#[reflect(Default, Clone)]
-#[type_path = "bevy_relief::terrain::layers"]
-#[non_exhaustive]
-pub struct Band {
-    /// Where it is half faded in.
-    pub start: f32,
-    /// Where it is half faded out.
-    pub end: f32,
-    /// The width of each fade.
-    #[reflect(@0.0..=1000.0_f32)]
-    pub fade: f32,
-}
-
-impl Band {
-    /// Every value.
-    pub const ALL: Self = Self::above(-MAX_HEIGHT, 1.0);
-    /// No value, for a layer that is only painted.
-    pub const NONE: Self = Self::above(MAX_HEIGHT, 1.0);
-
-    /// From `start` to `end`.
-    pub const fn between(start: f32, end: f32, fade: f32) -> Self {
-        Self { start, end, fade }
-    }
-
-    /// From `start` up.
-    pub const fn above(start: f32, fade: f32) -> Self {
-        Self::between(start, MAX_HEIGHT, fade)
-    }
-
-    /// Up to `end`.
-    pub const fn below(end: f32, fade: f32) -> Self {
-        Self::between(-MAX_HEIGHT, end, fade)
-    }
-
-    /// The start, the end and one over the fade, all finite.
-    pub(crate) fn packed(self) -> Vec3 {
-        let limit = |value| within(value, -1e12..=1e12);
-        vec3(limit(self.start), limit(self.end), 1.0 / within(self.fade, 1e-6..=1e9))
-    }
-
-    /// `shift` moves both ends by that many fades.
-    pub(crate) fn coverage(self, value: f32, shift: f32) -> f32 {
-        let [start, end, steepness] = self.packed().to_array();
-        let past = |edge: f32| smoothstep(-0.5, 0.5, (value - edge) * steepness + shift);
-        past(start) * (1.0 - past(end))
-    }
-}
-
-impl Default for Band {
-    fn default() -> Self {
-        Self::ALL
-    }
-}
-
-impl Default for TerrainLayer {
-    fn default() -> Self {
-        Self::new(Color::WHITE)
-    }
-}
-
-impl TerrainLayer {
-    /// A plain, matt layer that lies everywhere.
-    pub fn new(color: impl Into<Color>) -> Self {
-        Self {
-            color: color.into(),
-            roughness: 0.95,
-            heights: Band::ALL,
-            slopes: Band::ALL,
-            color_map: None,
-            normal_map: None,
-            roughness_map: None,
-            height_map: None,
-            green: default(),
-            strength: 1.0,
-            tile_size: 4.0,
-        }
-    }
-
-    builders! {
-        with_color => color: Color,
-        with_roughness => roughness: f32,
-        with_heights => heights: Band,
-        with_slopes => slopes: Band,
-        with_color_map => color_map: Handle<Image>,
-        with_normal_map => normal_map: Handle<Image>,
-        with_roughness_map => roughness_map: Handle<Image>,
-        with_height_map => height_map: Handle<Image>,
-        with_green => green: Green,
-        with_strength => strength: f32,
-        with_tile_size => tile_size: f32,
-    }
-}
-
-/// Sand, grass, rock and snow, in that order.
+/// Plain sand, grass, rock and snow, in that order. [`TerrainLayers::natural`] looks better and costs more.
 impl Default for TerrainLayers {
     fn default() -> Self {
         Self::new([
-            TerrainLayer::new(LinearRgba::rgb(0.36, 0.30, 0.19)),
-            TerrainLayer::new(LinearRgba::rgb(0.062, 0.105, 0.026)).with_heights(Band::above(0.004, 0.005)),
-            TerrainLayer::new(LinearRgba::rgb(0.155, 0.138, 0.122)).with_slopes(Band::above(35.0, 11.0)),
+            TerrainLayer::new(LinearRgba::rgb(0.36, 0.30, 0.19)).with_name("Sand"),
+            TerrainLayer::new(LinearRgba::rgb(0.062, 0.105, 0.026))
+                .with_name("Grass")
+                .with_heights(Band::above(0.004, 0.005)),
+            TerrainLayer::new(LinearRgba::rgb(0.155, 0.138, 0.122))
+                .with_name("Rock")
+                .with_slopes(Band::above(35.0, 11.0)),
             TerrainLayer::new(LinearRgba::rgb(0.82, 0.84, 0.88))
+                .with_name("Snow")
                 .with_roughness(0.7)
                 .with_heights(Band::above(0.6, 0.11))
                 .with_slopes(Band::below(45.0, 9.0)),
@@ -193,8 +74,40 @@ impl Default for TerrainLayers {
 }
 
 impl TerrainLayers {
-    /// The most layers on one terrain.
+    /// The most layers on one terrain. Up to eight can be painted on the same spot.
+    pub const CAPACITY: usize = 32;
+    /// How many layers [`TerrainQuery::layer_weights`](crate::terrain::TerrainQuery::layer_weights) and
+    /// [`splat_maps`](Self::splat_maps) cover. A terrain may have more.
     pub const MAX: usize = 8;
+
+    /// Textured ground from the shore to the peaks, for a terrain in metres. It needs no files.
+    ///
+    /// The layers are sand, grass, dry grass, earth, scree, rock, cliff and snow, in that order.
+    pub fn natural() -> Self {
+        use GroundTexture::*;
+        let layer = |name: &str, texture: GroundTexture, tile_size: f32, far_scale: f32| {
+            TerrainLayer::default()
+                .with_name(name)
+                .with_texture(texture)
+                .with_tile_size(tile_size)
+                .with_far_scale(far_scale)
+        };
+        Self::new([
+            layer("Sand", Sand, 4.0, 1.0),
+            layer("Grass", Grass, 3.0, 11.0).with_heights(Band::above(0.003, 0.004)),
+            layer("Dry grass", DryGrass, 3.5, 11.0).with_heights(Band::above(0.2, 0.24)).with_hollows(-0.5),
+            layer("Earth", Earth, 3.0, 6.0).with_heights(Band::above(0.1, 0.15)).with_slopes(Band::above(35.0, 9.0)),
+            layer("Scree", Scree, 5.0, 8.0).with_heights(Band::above(0.4, 0.14)).with_hollows(0.5),
+            layer("Rock", Rock, 14.0, 9.0).with_slopes(Band::above(39.0, 10.0)),
+            layer("Cliff", Cliff, 40.0, 9.0).with_slopes(Band::above(48.0, 10.0)),
+            // Its wide fade lets the rock's heights decide, so that it lies on ledges and in cracks.
+            layer("Snow", Snow, 12.0, 8.0)
+                .with_roughness(0.7)
+                .with_heights(Band::above(0.52, 0.14))
+                .with_slopes(Band::below(46.0, 24.0))
+                .with_hollows(1.0),
+        ])
+    }
 
     /// These layers, with relative heights.
     pub fn new(layers: impl IntoIterator<Item = TerrainLayer>) -> Self {
@@ -203,6 +116,9 @@ impl TerrainLayers {
             heights: default(),
             variation: 1.0,
             splat_maps: default(),
+            more_splat_maps: Vec::new(),
+            splat_layers: Vec::new(),
+            color_map: None,
             water_color: LinearRgba::rgb(0.004, 0.022, 0.034).into(),
             water_clarity: 3.0,
         }
@@ -212,12 +128,45 @@ impl TerrainLayers {
         with_heights => heights: LayerHeights,
         with_variation => variation: f32,
         with_splat_maps => splat_maps: [Option<Handle<Image>>; 2],
+        with_more_splat_maps => more_splat_maps: Vec<Option<Handle<Image>>>,
+        with_color_map => color_map: Handle<Image>,
         with_water_color => water_color: Color,
         with_water_clarity => water_clarity: f32,
     }
 
     pub(crate) fn used(&self) -> &[TerrainLayer] {
-        &self.layers[..self.layers.len().min(Self::MAX)]
+        &self.layers[..self.layers.len().min(Self::CAPACITY)]
+    }
+
+    pub(crate) fn all_splat_maps(&self) -> [Option<&Handle<Image>>; Self::CAPACITY / 4] {
+        let mut maps = self.splat_maps.iter().chain(&self.more_splat_maps);
+        std::array::from_fn(|_| maps.next()?.as_ref())
+    }
+
+    pub(crate) fn layers_of_splat_channels(&self) -> [Option<usize>; Self::CAPACITY] {
+        let chosen = |channel: usize| *self.splat_layers.get(channel)?;
+        let layers =
+            std::array::from_fn(|channel| if self.splat_layers.is_empty() { Some(channel) } else { chosen(channel) });
+        layers.map(|layer| layer.filter(|&layer| layer < Self::CAPACITY))
+    }
+
+    /// Every image that it names.
+    pub(crate) fn images(&self) -> impl Iterator<Item = &Handle<Image>> {
+        let of_layers = self.used().iter().flat_map(TerrainLayer::maps);
+        of_layers.chain(self.all_splat_maps()).flatten().chain(&self.color_map)
+    }
+
+    /// `order` has the index of each layer that stays. Nothing if it is empty or names one wrongly.
+    pub(crate) fn reordered(&self, order: &[usize]) -> Option<Self> {
+        let new_index = |old: usize| order.iter().position(|&index| index == old);
+        let layers: Vec<_> = order.iter().map(|&old| self.used().get(old).cloned()).collect::<Option<_>>()?;
+        if layers.is_empty() || order.iter().enumerate().any(|(new, &old)| new_index(old) != Some(new)) {
+            return None;
+        }
+        let has_splat_maps = self.all_splat_maps().iter().any(Option::is_some);
+        let moved = self.layers_of_splat_channels().map(|layer| layer.and_then(new_index));
+        let splat_layers = if has_splat_maps { moved.to_vec() } else { self.splat_layers.clone() };
+        Some(Self { layers, splat_layers, ..self.clone() })
     }
 
     pub(crate) fn usable_variation(&self) -> f32 {

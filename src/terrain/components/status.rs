@@ -18,6 +18,8 @@ pub struct TerrainStatus {
     pub tiles_baking: u32,
     /// GPU memory in use for heights and meshes.
     pub memory_bytes: u64,
+    /// GPU memory in use for the terrain's copies of its layers' maps and its colour map.
+    pub texture_bytes: u64,
     /// How many times larger than asked the error and the triangles are, to fit the budget; 1 within it.
     pub coarsening: f32,
     /// In how many frames the compute node has cut any of this terrain.
@@ -31,6 +33,8 @@ pub struct TerrainStatus {
     /// ground began to load.
     pub(crate) maps_pending: bool,
     pub(crate) first_maps_pending: bool,
+    /// Whether a level, or its edits, are on their way.
+    pub(crate) level_pending: bool,
     #[reflect(ignore, clone)]
     pub(crate) error: Option<TerrainError>,
 }
@@ -41,12 +45,12 @@ impl TerrainStatus {
     ///
     /// With no renderer, or while terrain is Off, it is true once queries can be answered.
     pub fn is_loaded(&self) -> bool {
-        self.loaded && !self.first_maps_pending
+        self.loaded && !self.first_maps_pending && !self.level_pending
     }
 
     /// Whether the picture is final for the cameras and the ground as they are now.
     pub fn is_settled(&self) -> bool {
-        self.settled && !self.maps_pending
+        self.settled && !self.maps_pending && !self.level_pending
     }
 
     /// What is wrong with the terrain, if anything. It is also logged, once.
@@ -59,7 +63,7 @@ impl TerrainStatus {
 /// loading screen that waits for [`terrain_loaded`] would never end.
 pub fn terrain_failed(terrains: Query<&TerrainStatus, With<super::Terrain>>) -> bool {
     use TerrainError::*;
-    terrains.iter().any(|status| matches!(status.error, Some(Setting { .. } | Heightmap(_) | NoAssets)))
+    terrains.iter().any(|status| matches!(status.error, Some(Setting { .. } | Heightmap(_) | NoAssets | Level(_))))
 }
 
 /// A run condition: there is a terrain, and every terrain [is loaded](TerrainStatus::is_loaded).

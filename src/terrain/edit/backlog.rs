@@ -9,14 +9,18 @@ use bevy::{
 
 use crate::terrain::{components::Terrain, field::edits::LazyChunk};
 
-/// The chunks of each edit that may not be worked out yet, oldest first.
 #[derive(Component, Default)]
-pub(super) struct Backlog(VecDeque<Arc<[LazyChunk]>>);
+pub(crate) struct Backlog {
+    /// The chunks of each edit that may not be worked out yet, oldest first.
+    unfinished: VecDeque<Arc<[LazyChunk]>>,
+    /// Counts every edit, undo and load.
+    pub edits_made: u64,
+}
 
 /// The chunks hold the ground that they were made on, which must go with its `Terrain`.
 pub(super) fn release_backlog(removed: On<Remove, Terrain>, mut backlogs: Query<&mut Backlog>) {
     if let Ok(mut backlog) = backlogs.get_mut(removed.entity) {
-        backlog.0.clear();
+        backlog.unfinished.clear();
     }
 }
 
@@ -28,14 +32,14 @@ impl Backlog {
     /// Has a task work `chunks` out.
     pub fn push(&mut self, chunks: impl Iterator<Item = LazyChunk>) {
         let work_out = |chunks: &[LazyChunk]| chunks.iter().for_each(|chunk| _ = chunk.get());
-        self.0.retain(|chunks| !chunks.iter().rev().all(LazyChunk::is_worked_out));
+        self.unfinished.retain(|chunks| !chunks.iter().rev().all(LazyChunk::is_worked_out));
         let chunks: Arc<[_]> = chunks.collect();
         let unfinished = Arc::downgrade(&chunks);
-        self.0.push_back(chunks);
+        self.unfinished.push_back(chunks);
         let task = async move { unfinished.upgrade().inspect(|chunks| work_out(chunks)).is_some() };
         AsyncComputeTaskPool::get_or_init(TaskPool::default).spawn(task).detach();
-        if self.0.len() > Self::MAX_EDITS {
-            self.0.pop_front().inspect(|oldest| work_out(oldest));
+        if self.unfinished.len() > Self::MAX_EDITS {
+            self.unfinished.pop_front().inspect(|oldest| work_out(oldest));
         }
     }
 }

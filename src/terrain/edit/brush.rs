@@ -67,8 +67,11 @@ pub enum BrushEffect {
         /// Chooses them.
         seed: u32,
     },
-    /// Takes back every edit: heights, paint and holes.
+    /// Takes back every edit: heights, paint, tint and holes.
     Erase,
+    /// Gives the ground this colour, and keeps the grain of its layers. Alpha is how far it covers their
+    /// own colour, so [`LinearRgba::NONE`] takes tint off.
+    Tint(LinearRgba),
 }
 
 impl Brush {
@@ -108,7 +111,11 @@ impl Brush {
                 require(height.is_finite(), "its height must be finite")?;
                 require(size > 0.0 && size.is_finite(), "its size must be positive and finite")
             }
-            BrushEffect::Paint(layer) => require(layer < TerrainLayers::MAX, "its layer must be from 0 to 7"),
+            BrushEffect::Paint(layer) => require(layer < TerrainLayers::CAPACITY, "its layer must be from 0 to 31"),
+            BrushEffect::Tint(color) => require(
+                color.to_f32_array().iter().all(|channel| (0.0..=1.0).contains(channel)),
+                "its colour's channels must be from 0 to 1",
+            ),
             _ => Ok(()),
         }
     }

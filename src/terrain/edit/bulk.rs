@@ -46,7 +46,7 @@ fn samples_under(field: &Field, origin: DVec2, grid: &HeightGrid) -> Result<IRec
 }
 
 fn work_out(before: &Field, heights: &Raster<f32>, at: IVec2) -> Chunk {
-    let mut chunk = before.edits.get(at).map(|old| old.get().clone()).unwrap_or_default();
+    let mut chunk = before.edits.own().get(at).map(|old| old.get().clone()).unwrap_or_default();
     let shapes = before.shapes(Lattice::new(0, samples_of_chunk(at)));
     let mut rises = values(&chunk.rises);
     for sample in overlap(samples_of_chunk(at), heights.lattice.points).into_iter().flat_map(samples_of) {

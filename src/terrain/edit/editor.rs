@@ -9,10 +9,7 @@ use crate::{
     save_queue::SaveQueue,
     terrain::{
         components::{Terrain, TerrainLayers},
-        field::{
-            Change, Field, Ground, Sheet,
-            edits::{Chunk, EditStore, LazyChunk, samples_of_chunk},
-        },
+        field::{Change, EditLayers, Field, Ground, Sheet},
         query::{HeightGrid, TerrainQuery},
         space::Placement,
     },
@@ -48,7 +45,8 @@ pub struct TerrainEditor<'w, 's> {
             TerrainQuery<'static, 'static>,
         ),
     >,
-    layers: Query<'w, 's, &'static TerrainLayers>,
+    pub(super) layers: Query<'w, 's, &'static TerrainLayers>,
+    pub(super) commands: Commands<'w, 's>,
     messages: MessageWriter<'w, TerrainEdited>,
     pub(super) saves: ResMut<'w, SaveQueue<TerrainSaved>>,
 }
@@ -111,20 +109,31 @@ impl TerrainEditor<'_, '_> {
         self.read(terrain, |field, _| {
             let to_sample = |local: Vec2| field.grid.sample_from_map(local.as_dvec2() + origin);
             let samples = field.grid.samples_within(to_sample(rect.min).floor(), to_sample(rect.max).ceil());
-            Ok(TerrainEdit::of(field.frame, &field.edits, samples.into_iter().collect()))
+            Ok(TerrainEdit::of(field.frame, field.edits.own(), samples.into_iter().collect()))
         })
     }
 
     /// Undoes an edit, and returns the edit that redoes it. Undo the latest edit first.
     pub fn revert(&mut self, terrain: Entity, edit: &TerrainEdit) -> Result<TerrainEdit, EditError> {
-        if edit.areas.is_empty() {
-            return self.nothing(terrain);
+        let mut inverse = if edit.areas.is_empty() {
+            self.nothing(terrain)?
+        } else {
+            let replacement = self.read(terrain, |field, _| edit.replacement(field))?;
+            self.put(terrain, replacement)?
+        };
+        if let Some(layers) = &edit.layers {
+            inverse.layers = self.replace_layers(terrain, TerrainLayers::clone(layers));
         }
-        let replacement = self.read(terrain, |field, _| edit.replacement(field))?;
-        self.put(terrain, replacement)
+        Ok(inverse)
     }
 
-    /// Removes every edit.
+    /// Makes the edits of the terrain's level its own, as a level editor does: brushes can then take them
+    /// back, and they are saved with the rest. The terrain stops following the level's file.
+    pub fn take_over_level_edits(&mut self, terrain: Entity) -> Result<(), EditError> {
+        self.with_ground(terrain, |ground, _| ground.take_over_level_edits())
+    }
+
+    /// Removes every edit, but not those of the terrain's level.
     pub fn clear(&mut self, terrain: Entity) -> Result<(), EditError> {
         let frame = self.read(terrain, |field, _| Ok(field.frame))?;
         self.replace_all(terrain, Sheet { frame, store: default() })
@@ -152,10 +161,10 @@ impl TerrainEditor<'_, '_> {
 
     /// The inverse of an edit that changed nothing.
     fn nothing(&mut self, entity: Entity) -> Result<TerrainEdit, EditError> {
-        self.read(entity, |field, _| Ok(TerrainEdit::of(field.frame, &field.edits, Vec::new())))
+        self.read(entity, |field, _| Ok(TerrainEdit::of(field.frame, field.edits.own(), Vec::new())))
     }
 
-    fn put(&mut self, entity: Entity, replacement: Replacement) -> Result<TerrainEdit, EditError> {
+    pub(super) fn put(&mut self, entity: Entity, replacement: Replacement) -> Result<TerrainEdit, EditError> {
         if self.with_ground(entity, |ground, _| ground.lacks_edits())? {
             return Err(EditError::TooManyEdits);
         }
@@ -183,8 +192,9 @@ impl TerrainEditor<'_, '_> {
             sheet.converted(&field.frame).ok_or_else(refusal)
         })?;
         self.write(entity, |field, _| {
+            let edits = EditLayers::new(field.edits.level().clone(), edits);
             let old = std::mem::replace(&mut field.edits, edits);
-            differences(&old, &field.edits)
+            old.merged().differences(field.edits.merged())
         })?;
         self.with_ground(entity, |ground, _| ground.set_original_edits(Some(sheet)))
     }
@@ -210,6 +220,7 @@ impl TerrainEditor<'_, '_> {
         let (_, _, mut ground, mut backlog) = terrains.get_mut(entity).map_err(|_| EditError::NotReady(entity))?;
         ground.change(|field| {
             let changes = write(field, &mut backlog);
+            backlog.edits_made += 1;
             if let Some(samples) = changes.iter().map(|change| change.samples).reduce(|all, one| all.union(one)) {
                 self.messages.write(TerrainEdited { terrain: entity, rect: placement.world_rect(samples.inflate(1)) });
             }
@@ -217,17 +228,4 @@ impl TerrainEditor<'_, '_> {
         });
         Ok(())
     }
-}
-
-/// A change for each chunk that either has, row by row, with the channels in which they differ there.
-fn differences(old: &EditStore, new: &EditStore) -> Vec<Change> {
-    let mut chunks: Vec<_> = old.all().into_iter().chain(new.all()).map(|(at, _)| at).collect();
-    chunks.sort_unstable_by_key(|at| (at.y, at.x));
-    chunks.dedup();
-    let untouched = Chunk::default();
-    let change = |at: IVec2| {
-        let [old, new] = [old, new].map(|store| store.get(at).map_or(&untouched, LazyChunk::get));
-        Change { samples: samples_of_chunk(at), channels: old.differences(new) }
-    };
-    chunks.into_iter().map(change).collect()
 }

@@ -26,6 +26,9 @@ pub enum EditError {
         /// How many the terrain has.
         layers: usize,
     },
+    /// The order of layers is not one that the terrain can take.
+    #[error("the order must name at least one of the terrain's layers, and none twice")]
+    LayerOrder,
     /// The edits were made on cells so much larger that they would pass the limit on this terrain's.
     #[error("the edits are for a terrain of {saved}, and would pass the limit on this one's {terrain}")]
     #[non_exhaustive]

@@ -67,7 +67,7 @@ impl TerrainHistory {
     /// Adds the inverse that a [`TerrainEditor`] returned to the stroke in progress, or begins a stroke
     /// with it. A stroke stays on one terrain. What was undone can no longer be redone.
     pub fn record(&mut self, terrain: Entity, inverse: TerrainEdit) {
-        if inverse.areas.is_empty() {
+        if inverse.is_empty() {
             return;
         }
         let is_same_stroke =

@@ -12,10 +12,10 @@ use super::{EditError, TerrainEditor, file};
 use crate::{
     files,
     save_queue::{FinishedSave, SaveQueue},
-    terrain::{query::HeightGrid, source::heightmap::png},
 };
 
-/// The outcome of [`TerrainEditor::save_in_background`]. A failure is also logged.
+/// The outcome of [`TerrainEditor::save_in_background`], or of [`save_level`](crate::terrain::save_level).
+/// A failure is also logged.
 #[derive(Message, Debug)]
 #[non_exhaustive]
 pub struct TerrainSaved {
@@ -69,16 +69,6 @@ impl TerrainEditor<'_, '_> {
         self.load_from(terrain, file, &format!("the edits in {}", path.as_ref().display()))
     }
 
-    /// Writes the edited heights within `rect`, which is in the terrain's local x and z, as a
-    /// 16-bit PNG. The file records its heights and cell size, so it loads back at the same scale.
-    pub fn export_png(&mut self, terrain: Entity, rect: Rect, path: impl AsRef<Path>) -> Result<(), EditError> {
-        self.read(terrain, |_, _| Ok(()))?;
-        let HeightGrid { size, cell_size, heights, .. } =
-            self.query().height_grid(terrain, rect).ok_or(EditError::Rectangle)?;
-        let png = png::encode(size, cell_size, &heights).map_err(io::Error::other);
-        png.and_then(|png| files::save(path.as_ref(), &png)).map_err(file_error(path))
-    }
-
     /// What makes the file's contents from the edits as they are now.
     fn encoder(&mut self, entity: Entity) -> Result<impl FnOnce() -> io::Result<Vec<u8>> + use<>, EditError> {
         let field = self.read(entity, |field, _| Ok(field.clone()))?;
@@ -87,21 +77,14 @@ impl TerrainEditor<'_, '_> {
     }
 
     fn load_from(&mut self, entity: Entity, file: impl BufRead, name: &str) -> Result<(), EditError> {
-        let (saved, fits) = self.read(entity, |field, _| {
-            let saved = file::decode(file, Some(field))?;
-            let fits = saved.fits_source_of(field);
-            Ok((saved, fits))
-        })?;
-        self.replace_all(entity, saved.sheet)?;
-        if !fits {
-            warn!(
-                "terrain {entity}: {name} were made on other ground, such as another seed or file, so level places will be crooked"
-            );
-        }
+        let field = self.read(entity, |field, _| Ok(field.clone()))?;
+        let saved = file::decode(file)?;
+        self.replace_all(entity, saved.for_field(&field)?)?;
+        saved.check_source(entity, &field, name);
         Ok(())
     }
 }
 
-fn file_error(path: impl AsRef<Path>) -> impl FnOnce(io::Error) -> EditError {
+pub(super) fn file_error(path: impl AsRef<Path>) -> impl FnOnce(io::Error) -> EditError {
     move |error| EditError::File(path.as_ref().into(), error)
 }

@@ -4,7 +4,10 @@ use bevy::prelude::*;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
 use super::{TerrainEdit, file};
-use crate::terrain::{field::Sheet, space::overlap};
+use crate::terrain::{
+    field::Sheet,
+    space::{ENDLESS_REACH, overlap},
+};
 
 /// Many minutes of one stroke. Each costs the receiver a search.
 const MAX_AREAS: usize = 1 << 16;
@@ -30,10 +33,10 @@ impl<'de> Deserialize<'de> for TerrainEdit {
         if areas.len() > MAX_AREAS {
             return Err(de::Error::custom(format!("a terrain edit may have at most {MAX_AREAS} rectangles")));
         }
-        let Sheet { frame, store } = file::decode(&edits[..], None).map_err(de::Error::custom)?.sheet;
+        let Sheet { frame, store } = file::decode(&edits[..]).map_err(de::Error::custom)?.sheet;
         let areas = areas.into_iter().filter_map(|area| overlap(area, EVERY_SAMPLE)).collect();
         Ok(Self::of(frame, &store, areas))
     }
 }
 
-const EVERY_SAMPLE: IRect = IRect { min: IVec2::splat(-(1 << 29)), max: IVec2::splat(1 << 29) };
+const EVERY_SAMPLE: IRect = IRect { min: IVec2::splat(-ENDLESS_REACH), max: IVec2::splat(ENDLESS_REACH) };

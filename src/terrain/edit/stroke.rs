@@ -16,7 +16,7 @@ use crate::{
     settings::smoothstep,
     terrain::{
         field::{
-            Field, TerrainChannels,
+            Field, Paint, TerrainChannels,
             edits::{
                 CHUNK_SAMPLES, Chunk, LazyChunk, Plane, chunks_of, index_in_chunk, plane, samples_of_chunk, values,
             },
@@ -78,7 +78,7 @@ impl Stroke {
 
     pub fn channels(&self) -> TerrainChannels {
         match self.brush.effect {
-            BrushEffect::Paint(_) | BrushEffect::ErasePaint => TerrainChannels::PAINT,
+            BrushEffect::Paint(_) | BrushEffect::ErasePaint | BrushEffect::Tint(_) => TerrainChannels::PAINT,
             BrushEffect::CutHole | BrushEffect::FillHole => TerrainChannels::HOLES,
             BrushEffect::Erase => TerrainChannels::ALL,
             _ => TerrainChannels::HEIGHTS,
@@ -112,7 +112,7 @@ impl Stroke {
                 f64::from(self.offset((min + max) >> 1).length()) < 1.001 + 1.05 * half_diagonal
             }
             BrushEffect::ErasePaint | BrushEffect::FillHole | BrushEffect::Erase => {
-                is_in_reach && self.before.edits.get(chunk).is_some()
+                is_in_reach && self.before.edits.own().get(chunk).is_some()
             }
             _ => is_in_reach,
         }
@@ -133,7 +133,7 @@ impl Stroke {
     }
 
     fn old_chunk(&self, at: IVec2) -> Chunk {
-        self.before.edits.get(at).map(|old| old.get().clone()).unwrap_or_default()
+        self.before.edits.own().get(at).map(|old| old.get().clone()).unwrap_or_default()
     }
 
     fn work_out(&self, at: IVec2) -> Chunk {
@@ -146,11 +146,15 @@ impl Stroke {
             BrushEffect::ErasePaint => {
                 chunk.paint = plane(self.brushed(at, &chunk.paint, |paint, amount, _| paint.toward(None, amount)))
             }
+            BrushEffect::Tint(color) => {
+                chunk.paint = plane(self.brushed(at, &chunk.paint, |paint, amount, _| paint.tinted(color, amount)))
+            }
             BrushEffect::CutHole => chunk.holes = plane(self.brushed(at, &chunk.holes, |_, _, _| true)),
             BrushEffect::FillHole => chunk.holes = plane(self.brushed(at, &chunk.holes, |_, _, _| false)),
             BrushEffect::Erase => {
                 chunk.rises = plane(self.rises(at));
-                chunk.paint = plane(self.brushed(at, &chunk.paint, |paint, amount, _| paint.toward(None, amount)));
+                let erase = |paint: Paint, amount, _| paint.toward(None, amount).tinted(LinearRgba::NONE, amount);
+                chunk.paint = plane(self.brushed(at, &chunk.paint, erase));
                 chunk.holes = plane(self.brushed(at, &chunk.holes, |_, _, _| false));
             }
             _ => chunk.rises = plane(self.rises(at).map(|rise| rise.clamp(-MAX_HEIGHT, MAX_HEIGHT))),

@@ -10,6 +10,7 @@ use bevy::{
 
 use super::EditError;
 use crate::terrain::{
+    components::TerrainLayers,
     field::{
         EditFrame, Field, Paint, TerrainChannels, chunks_holding,
         edits::{CHUNK_SAMPLES, ChunkIdentity, EditStore, LazyChunk, MAX_CHUNKS, samples_of_chunk},
@@ -33,6 +34,8 @@ pub struct TerrainEdit {
     placed: HashMap<IVec2, Option<ChunkIdentity>>,
     /// Whether those differ from `before` by this edit alone.
     owns_its_chunks: bool,
+    /// The layers that its paint is for, if the edit rearranged them.
+    pub(super) layers: Option<Arc<TerrainLayers>>,
 }
 
 /// Chunks to put in a field, and the samples and channels in which they may differ from its own.
@@ -61,34 +64,42 @@ impl TerrainEdit {
             before.replace(at, Some(chunk.clone()));
         }
         let channels = TerrainChannels::ALL;
-        Self { frame, areas, channels, before: Arc::new(before), placed: default(), owns_its_chunks: false }
+        Self {
+            frame,
+            areas,
+            channels,
+            before: Arc::new(before),
+            placed: default(),
+            owns_its_chunks: false,
+            layers: None,
+        }
     }
 
     /// Puts chunks in the field, and returns what they replaced.
     pub(super) fn make(field: &mut Field, replacement: Replacement) -> Result<Self, EditError> {
         let Replacement { areas, channels, chunks } = replacement;
         let fits = |field: &Field| {
-            let added = chunks.iter().filter(|(at, chunk)| chunk.is_some() && field.edits.get(*at).is_none());
-            added.count() <= MAX_CHUNKS.saturating_sub(field.edits.len())
+            let added = chunks.iter().filter(|(at, chunk)| chunk.is_some() && field.edits.own().get(*at).is_none());
+            added.count() <= MAX_CHUNKS.saturating_sub(field.edits.own().len())
         };
         if !fits(field) {
-            Arc::make_mut(&mut field.edits).prune();
+            field.edits.prune();
         }
         if !fits(field) {
             return Err(EditError::TooManyEdits);
         }
         let placed = chunks.iter().map(|(at, chunk)| (*at, chunk.as_ref().map(LazyChunk::identity))).collect();
-        let inverse = Self { channels, placed, owns_its_chunks: true, ..Self::of(field.frame, &field.edits, areas) };
-        let store = Arc::make_mut(&mut field.edits);
+        let inverse =
+            Self { channels, placed, owns_its_chunks: true, ..Self::of(field.frame, field.edits.own(), areas) };
         for (at, chunk) in chunks {
-            store.replace(at, chunk);
+            field.edits.replace_own(at, chunk);
         }
         Ok(inverse)
     }
 
     /// What puts it back.
     pub(super) fn replacement(&self, field: &Field) -> Result<Replacement, EditError> {
-        let is_as_left = |(at, placed): (&IVec2, &_)| field.edits.get(*at).map(LazyChunk::identity) == *placed;
+        let is_as_left = |(at, placed): (&IVec2, &_)| field.edits.own().get(*at).map(LazyChunk::identity) == *placed;
         if self.owns_its_chunks && self.frame == field.frame && self.placed.iter().all(is_as_left) {
             let chunks = self.placed.keys().map(|&at| (at, self.before.get(at).cloned())).collect();
             return Ok(Replacement { areas: self.areas.clone(), channels: self.channels, chunks });
@@ -104,12 +115,12 @@ impl TerrainEdit {
         // Where neither side has a chunk, there is nothing to put back.
         let old_chunks = self.before.all().into_iter().map(|(at, _)| reach_of(samples_of_chunk(at), new_from_old));
         let mut edited: HashSet<_> = chunks_holding(old_chunks)?;
-        edited.extend(areas.iter().flat_map(|&area| field.edits.within(area)).map(|(at, _)| at));
+        edited.extend(areas.iter().flat_map(|&area| field.edits.own().within(area)).map(|(at, _)| at));
 
         let restore = |at: IVec2| {
             let parts: Vec<_> = areas.iter().filter_map(|&area| overlap(area, samples_of_chunk(at))).collect();
             let before = self.before.clone();
-            let current = field.edits.get(at).cloned();
+            let current = field.edits.own().get(at).cloned();
             (!parts.is_empty()).then(|| {
                 let restored = LazyChunk::new(move || {
                     let current = current.map(|chunk| chunk.get().clone()).unwrap_or_default();
@@ -141,6 +152,12 @@ impl TerrainEdit {
             }
         }
         self.channels = self.channels | later.channels;
+        self.layers = self.layers.take().or(later.layers);
+    }
+
+    /// Whether putting it back would do nothing.
+    pub(super) fn is_empty(&self) -> bool {
+        self.areas.is_empty() && self.layers.is_none()
     }
 
     /// The most memory that it keeps from being freed. It shares the channels that it did not change.

@@ -11,7 +11,7 @@ use bevy::prelude::*;
 pub struct TerrainChannels {
     /// How high the ground is.
     pub heights: bool,
-    /// Which layers are painted on it.
+    /// Which layers are painted on it, and its tint.
     pub paint: bool,
     /// Where it is missing.
     pub holes: bool,

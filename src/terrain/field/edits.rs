@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock, Weak};
 
 use bevy::{platform::collections::HashMap, prelude::*};
 
-use super::{Paint, TerrainChannels};
+use super::{Change, Paint, TerrainChannels};
 use crate::terrain::space::{overlap, range_of, samples_of};
 
 pub(crate) const CHUNK_LEVEL: u32 = 5;
@@ -191,12 +191,16 @@ impl EditStore {
         self.within(IRect { min: IVec2::MIN, max: IVec2::MAX })
     }
 
-    /// Drops the chunks that differ in nothing, which takes working them all out.
-    pub fn prune(&mut self) {
-        let empty: Vec<_> =
-            self.all().into_iter().filter(|(_, chunk)| chunk.get().is_empty()).map(|(at, _)| at).collect();
-        for at in empty {
-            self.replace(at, None);
-        }
+    /// A change for each chunk that either has, row by row, with the channels in which they differ there.
+    pub fn differences(&self, other: &Self) -> Vec<Change> {
+        let mut chunks: Vec<_> = self.all().into_iter().chain(other.all()).map(|(at, _)| at).collect();
+        chunks.sort_unstable_by_key(|at| (at.y, at.x));
+        chunks.dedup();
+        let untouched = Chunk::default();
+        let change = |at: IVec2| {
+            let [first, second] = [self, other].map(|store| store.get(at).map_or(&untouched, LazyChunk::get));
+            Change { samples: samples_of_chunk(at), channels: first.differences(second) }
+        };
+        chunks.into_iter().map(change).collect()
     }
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use bevy::{asset::LoadState, platform::collections::HashMap, prelude::*};
 
 use super::{
-    Change, Dirty, Field, Sheet, TerrainChanged, TerrainChannels, changes::ChangeLog, placed_modifier::PlacedModifier,
-    recipe::Recipe, splat::Splat,
+    Change, Dirty, EditFrame, EditLayers, Field, Sheet, TerrainChanged, TerrainChannels, changes::ChangeLog,
+    placed_modifier::PlacedModifier, recipe::Recipe, splat::Splat,
 };
 use crate::terrain::{
     components::{Terrain, TerrainStatus},
@@ -33,7 +33,11 @@ pub(crate) struct Ground {
     /// The edits as they were made, while the field's are only a conversion of them or there is no
     /// field. Each new grid converts these, so going back and forth loses nothing.
     original_edits: Option<Sheet>,
-    /// Whether they would be too many on the field's grid.
+    /// The level's edits, as they were saved.
+    level_edits: Option<Sheet>,
+    /// Whether the level's edits have been made part of the terrain's own.
+    owns_level_edits: bool,
+    /// Whether any would be too many on the field's grid.
     lacks_edits: bool,
     /// While there is no field to hold them.
     parked_splat: Option<Arc<Splat>>,
@@ -44,7 +48,10 @@ pub(crate) struct Ground {
     lacks_modifiers: bool,
     awaits_heightmap: bool,
     pub(super) awaits_splat_maps: bool,
-    pub(super) splat_error: Option<TerrainError>,
+    pub(super) map_error: Option<TerrainError>,
+    /// Whether a level or its edits are on their way, or were refused. A first field waits for them.
+    pub awaits_level: bool,
+    pub level_error: Option<TerrainError>,
 }
 
 impl Ground {
@@ -96,9 +103,10 @@ impl Ground {
         }
     }
 
-    /// All the edits, in the frame that they were last made or loaded in.
+    /// The terrain's own edits, in the frame that they were last made or loaded in.
     pub fn edits(&self) -> Option<Sheet> {
-        let current = || self.field.as_ref().map(|field| Sheet { frame: field.frame, store: field.edits.clone() });
+        let current =
+            || self.field.as_ref().map(|field| Sheet { frame: field.frame, store: field.edits.own().clone() });
         self.original_edits.clone().or_else(current)
     }
 
@@ -111,6 +119,58 @@ impl Ground {
     pub fn set_original_edits(&mut self, original: Option<Sheet>) {
         self.original_edits = original;
         self.lacks_edits = false;
+    }
+
+    /// The level's edits and the terrain's own, as one. Nothing if some are kept but not shown.
+    pub fn merged_edits(&self) -> Option<Sheet> {
+        let field = self.field.as_ref().filter(|_| !self.lacks_edits);
+        match (&self.level_edits, self.edits()) {
+            (None, own) => own,
+            (Some(level), Some(own)) if own.store.is_empty() => Some(level.clone()),
+            _ => field.map(|field| Sheet { frame: field.frame, store: field.edits.merged().clone() }),
+        }
+    }
+
+    /// Puts edits under the terrain's own, in place of any before. Those go even if they have been taken over.
+    pub fn set_level_edits(&mut self, sheet: Option<Sheet>) {
+        if std::mem::take(&mut self.owns_level_edits) {
+            self.original_edits = self.edits().map(|own| Sheet { store: default(), ..own });
+        }
+        self.level_edits = sheet.filter(|sheet| !sheet.store.is_empty());
+        self.original_edits = self.edits();
+        let Some(frame) = self.field.as_ref().map(|field| field.frame) else { return };
+        let edits = self.edits_for(&frame);
+        self.change(|field| {
+            let old = std::mem::replace(&mut field.edits, edits);
+            old.merged().differences(field.edits.merged())
+        });
+    }
+
+    /// Makes the level's edits part of the terrain's own, which changes no sample.
+    pub fn take_over_level_edits(&mut self) {
+        let Some((merged, field)) = self.merged_edits().zip(self.field.as_mut()) else { return };
+        if self.level_edits.take().is_some() {
+            field.edits = EditLayers::new(default(), field.edits.merged().clone());
+            self.original_edits = Some(merged);
+            self.owns_level_edits = true;
+        }
+    }
+
+    pub fn owns_level_edits(&self) -> bool {
+        self.owns_level_edits
+    }
+
+    /// Has the terrain count as loading again, until what has changed so far is on show.
+    pub fn restart_loading(&mut self) {
+        self.replaced_at = self.revision();
+    }
+
+    /// Both layers of edits on the samples of `frame`. It notes whether they fit.
+    fn edits_for(&mut self, frame: &EditFrame) -> EditLayers {
+        let [level, own] = [&self.level_edits, &self.original_edits]
+            .map(|sheet| sheet.as_ref().map_or(Some(default()), |sheet| sheet.converted(frame)));
+        self.lacks_edits = level.is_none() || own.is_none();
+        EditLayers::new(level.unwrap_or_default(), own.unwrap_or_default())
     }
 
     pub(super) fn set_modifiers(&mut self, modifiers: Vec<PlacedModifier>) {
@@ -144,17 +204,15 @@ impl Ground {
         }
         let mut source = None;
         if let Some(old) = self.field.take() {
-            self.original_edits.get_or_insert(Sheet { frame: old.frame, store: old.edits });
+            self.original_edits.get_or_insert(Sheet { frame: old.frame, store: old.edits.own().clone() });
             self.parked_splat = old.splat;
             // The source is kept if it can be, for the heights that it remembers.
             source = same_source.then_some(old.source);
         }
         self.field = recipe.as_ref().map(|recipe| {
             let source = source.unwrap_or_else(|| Arc::new(recipe.source()));
-            let mut field = Field::new(source, height_scale, default(), self.parked_splat.take());
-            let converted = self.original_edits.as_ref().map(|edits| edits.converted(&field.frame));
-            self.lacks_edits = matches!(converted, Some(None));
-            field.edits = converted.flatten().unwrap_or_default();
+            let mut field = Field::new(source, height_scale, self.parked_splat.take());
+            field.edits = self.edits_for(&field.frame);
             field
         });
         self.recipe = recipe;
@@ -189,7 +247,8 @@ pub(super) fn follow_settings(
         if matches!(recipe, Ok(None)) && heightmaps.is_none() {
             error = Some(TerrainError::NoAssets);
         }
-        if ground.follow(recipe.ok().flatten(), terrain.height_scale) {
+        let is_held_back = ground.awaits_level && ground.field.is_none();
+        if ground.follow(recipe.ok().flatten().filter(|_| !is_held_back), terrain.height_scale) {
             (status.loaded, status.settled) = (false, false);
         }
         if let Some(field) = &ground.field {
@@ -199,12 +258,16 @@ pub(super) fn follow_settings(
             error = misplaced
                 .or(is_unpropagated.then_some(TerrainError::NoTransformPlugin))
                 .or(ground.lacks_edits.then_some(TerrainError::EditsLeftOut))
-                .or(ground.splat_error.clone())
+                .or(ground.map_error.clone())
                 .or(field.first_bad_point().map(TerrainError::BadHeight));
         }
+        let error = ground.level_error.clone().or(error);
         if status.error != error {
-            // The asset server has already logged why a file did not load.
-            if let Some(error) = error.as_ref().filter(|error| !matches!(error, TerrainError::Heightmap(_))) {
+            // Why a file did not load has been logged already.
+            let is_logged = |error: &TerrainError| {
+                matches!(error, TerrainError::Heightmap(_) | TerrainError::MissingMap(_) | TerrainError::Level(_))
+            };
+            if let Some(error) = error.as_ref().filter(|error| !is_logged(error)) {
                 error!("terrain {entity}: {error}");
             }
             status.error = error;

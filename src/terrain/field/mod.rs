@@ -5,8 +5,10 @@
 
 mod cell;
 mod changes;
+mod edit_layers;
 pub(super) mod edits;
 mod ground;
+mod hollows;
 mod modifier;
 mod paint;
 mod placed_modifier;
@@ -20,9 +22,11 @@ mod survey;
 pub(super) use cell::Cell;
 pub(super) use changes::{Change, Dirty};
 pub use changes::{TerrainChanged, TerrainChannels};
+pub(super) use edit_layers::EditLayers;
 pub(super) use ground::Ground;
+pub(super) use hollows::Hollows;
 pub use modifier::{ModifierArea, ModifierSample, TerrainModifier};
-pub(super) use paint::{Paint, Weights};
+pub(super) use paint::{Paint, PaintMix, Weights, layers_in};
 pub use registry::RegisterTerrainModifier;
 pub(super) use sheet::{EditFrame, Sheet, chunks_holding, reach_of, resample};
 pub(super) use stack::Field;
@@ -36,6 +40,14 @@ use super::{
     source::heightmap::{Heightmap, HeightmapLoader, ProcessedHeightmaps, SidecarLoader},
 };
 
+/// The systems in [`TerrainStage::Field`] that give each terrain its field.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct FollowSources;
+
+/// Those that then say what has changed.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct ReportChanges;
+
 pub(super) struct FieldPlugin;
 
 impl Plugin for FieldPlugin {
@@ -43,10 +55,10 @@ impl Plugin for FieldPlugin {
         // `PreUpdate` has these too, so that a game's `Update` sees a file as soon as it has loaded.
         let follow_sources = || {
             let systems = (ground::follow_settings, registry::place_modifiers).chain();
-            systems.after(registry::NoteModifiers).in_set(TerrainStage::Field)
+            systems.after(registry::NoteModifiers).in_set(FollowSources).in_set(TerrainStage::Field)
         };
         let report = (
-            splat::check_splat_maps,
+            splat::check_maps,
             splat::follow_splat_maps.run_if(resource_exists::<Assets<Image>>),
             ground::announce_changes,
             ground::report_undrawn.run_if(not(is_drawn)),
@@ -58,7 +70,10 @@ impl Plugin for FieldPlugin {
             .register_required_components::<Terrain, Ground>()
             .add_observer(ground::release_ground)
             .add_systems(PreUpdate, follow_sources())
-            .add_systems(PostUpdate, (follow_sources(), report.chain().in_set(TerrainStage::Field)).chain());
+            .add_systems(
+                PostUpdate,
+                (follow_sources(), report.chain().in_set(ReportChanges).in_set(TerrainStage::Field)).chain(),
+            );
         if let Some(mode) = app.world().get_resource::<AssetServer>().map(AssetServer::mode) {
             app.init_asset::<Heightmap>().register_asset_loader(HeightmapLoader::new(mode));
             if mode == AssetServerMode::Processed {

@@ -110,8 +110,8 @@ impl ModifierSample {
 
     /// Covers it with an `amount`, from 0 to 1, of the layer with this index in [`TerrainLayers`].
     pub fn paint(&mut self, layer: usize, amount: f32) {
-        self.painted_badly |= amount.is_nan() || layer >= TerrainLayers::MAX;
-        if amount > 0.0 {
+        self.painted_badly |= amount.is_nan() || layer >= TerrainLayers::CAPACITY;
+        if amount > 0.0 && !self.painted_badly {
             self.paint = self.paint.toward(Some(layer), amount.min(1.0));
         }
     }

@@ -12,16 +12,16 @@ use bevy::{
 };
 
 use super::{
-    Paint,
+    PaintMix,
     edits::{
         CHUNK_LEVEL, Chunk, EditStore, LazyChunk, MAX_CHUNKS, chunks_of, index_in_chunk, plane, samples_of_chunk,
         values,
     },
 };
-use crate::terrain::space::{Grid, samples_of};
+use crate::terrain::space::{ENDLESS_REACH, Grid, samples_of};
 
 /// A little farther than an endless terrain reaches.
-const MAX_SAMPLE: f64 = ((1 << 29) + 64) as f64;
+const MAX_SAMPLE: f64 = (ENDLESS_REACH + 64) as f64;
 
 /// What the samples of some edits stand for.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -108,7 +108,7 @@ pub(crate) fn resample(old: &EditStore, old_from_new: DAffine2, mut chunk: Chunk
         let point = old_from_new.transform_point2(sample.as_dvec2());
         let point = DVec2::select((point - point.round()).abs().cmplt(DVec2::splat(1e-6)), point.round(), point);
         let first = point.floor();
-        let (mut rise, mut weights, mut hole) = (0.0, Paint::default().weights(), 0.0);
+        let (mut rise, mut mix, mut hole) = (0.0, PaintMix::default(), 0.0);
         for corner in [DVec2::ZERO, DVec2::X, DVec2::Y, DVec2::ONE] {
             let share = (1.0 - (point - first - corner).abs()).element_product() as f32;
             let at = (first + corner).as_ivec2();
@@ -116,13 +116,12 @@ pub(crate) fn resample(old: &EditStore, old_from_new: DAffine2, mut chunk: Chunk
             let index = index_in_chunk(at);
             rise += share * from.rises.as_ref().map_or(0.0, |rises| rises[index]);
             hole += share * f32::from(from.holes.as_ref().is_some_and(|holes| holes[index]));
-            for (sum, weight) in weights.iter_mut().zip(from.paint.iter().flat_map(|paint| paint[index].0)) {
-                *sum += share * f32::from(weight);
+            if let Some(paint) = &from.paint {
+                mix.add(paint[index], share);
             }
         }
         let index = index_in_chunk(sample);
-        (rises[index], paint[index], holes[index]) =
-            (rise, Paint(weights.map(|weight| (weight + 0.5) as u16)), hole >= 0.5);
+        (rises[index], paint[index], holes[index]) = (rise, mix.paint(), hole >= 0.5);
     }
     (chunk.rises, chunk.paint, chunk.holes) = (plane(rises), plane(paint), plane(holes));
     chunk

@@ -5,8 +5,8 @@ use std::sync::{Arc, OnceLock};
 use bevy::{math::DVec2, prelude::*};
 
 use super::{
-    Cell, EditFrame, Paint,
-    edits::{CHUNK_LEVEL, Chunk, EditStore, index_in_chunk, samples_of_chunk},
+    Cell, EditFrame, EditLayers, Paint,
+    edits::{CHUNK_LEVEL, Chunk, index_in_chunk, samples_of_chunk},
     placed_modifier::PlacedModifier,
     splat::Splat,
 };
@@ -27,18 +27,15 @@ pub(crate) struct Field {
     pub height_scale: f32,
     /// From the bottom up.
     pub(super) modifiers: Arc<[PlacedModifier]>,
-    pub edits: Arc<EditStore>,
+    pub edits: EditLayers,
     pub(super) splat: Option<Arc<Splat>>,
+    /// Whether single samples are read as if there were no holes, so that a pointer can find one.
+    pub hides_holes: bool,
     first_bad_point: Arc<OnceLock<DVec2>>,
 }
 
 impl Field {
-    pub(super) fn new(
-        source: Arc<Source>,
-        height_scale: f32,
-        edits: Arc<EditStore>,
-        splat: Option<Arc<Splat>>,
-    ) -> Self {
+    pub(super) fn new(source: Arc<Source>, height_scale: f32, splat: Option<Arc<Splat>>) -> Self {
         let frame = EditFrame { grid: source.grid, map: source.place_on_map() };
         Self {
             grid: source.grid,
@@ -46,8 +43,9 @@ impl Field {
             source,
             height_scale,
             modifiers: default(),
-            edits,
+            edits: default(),
             splat,
+            hides_holes: false,
             first_bad_point: default(),
         }
     }
@@ -65,13 +63,19 @@ impl Field {
     /// The same for one sample, which must be within the grid.
     #[inline]
     pub fn shape(&self, sample: IVec2) -> Shape {
+        let shape = self.true_shape(sample);
+        Shape { hole: shape.hole && !self.hides_holes, ..shape }
+    }
+
+    #[inline]
+    fn true_shape(&self, sample: IVec2) -> Shape {
         if !self.modifiers.is_empty() && self.modifiers.iter().any(|modifier| modifier.samples.contains(sample)) {
             return self.shapes(Lattice::new(0, IRect { min: sample, max: sample })).values[0];
         }
         let mut shape = self.source.shape(sample);
         shape.height = self.scale(shape.height, sample);
-        if !self.edits.is_empty()
-            && let Some(chunk) = self.edits.get(sample >> CHUNK_LEVEL)
+        if !self.edits.merged().is_empty()
+            && let Some(chunk) = self.edits.merged().get(sample >> CHUNK_LEVEL)
         {
             add_edit(chunk.get(), index_in_chunk(sample), &mut shape);
         }
@@ -156,7 +160,7 @@ impl Field {
         apply: impl Fn(&Chunk, usize, &mut T),
     ) {
         let lattice = raster.lattice;
-        for (at, chunk) in self.edits.within(self.clamped(lattice.samples())) {
+        for (at, chunk) in self.edits.merged().within(self.clamped(lattice.samples())) {
             let Some(part) = lattice.within(self.grid.with_beyond(samples_of_chunk(at))) else { continue };
             let chunk = chunk.get();
             if matters(chunk) {
@@ -173,7 +177,7 @@ impl Field {
         let Lattice { level, points } = paint.lattice;
         paint.update(points, |point, paint| {
             let below = splat.paint(&self.grid, self.grid.nearest_sample(point, level), level);
-            *paint = if paint.is_clear() { below } else { paint.over(below) };
+            *paint = paint.over(below);
         });
     }
 
@@ -194,7 +198,8 @@ impl Field {
 
     /// Limits that no height passes, if there are any that are known.
     pub fn certain_range(&self) -> Option<Vec2> {
-        let range = self.source.certain_range().filter(|_| self.edits.is_empty() && self.modifiers.is_empty())?;
+        let range =
+            self.source.certain_range().filter(|_| self.edits.merged().is_empty() && self.modifiers.is_empty())?;
         Some(self.scaled_range(range))
     }
 
@@ -203,11 +208,11 @@ impl Field {
     #[inline]
     pub fn bounds(&self, level: u32, cell: IVec2) -> Option<Vec2> {
         let range = self.scaled_range(self.source.bounds(level, cell)?);
-        if self.edits.is_empty() && self.modifiers.is_empty() {
+        if self.edits.merged().is_empty() && self.modifiers.is_empty() {
             return Some(range);
         }
         let samples = IRect { min: cell << level, max: (cell + 1) << level };
-        let chunks = self.edits.within(samples);
+        let chunks = self.edits.merged().within(samples);
         if (level > CHUNK_LEVEL && !chunks.is_empty())
             || self.modifiers_on(samples).any(|one| one.copy.channels.heights)
         {

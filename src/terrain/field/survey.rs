@@ -8,7 +8,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use bevy::{platform::collections::HashSet, prelude::*};
 
 use super::{
-    Dirty, Field, Paint, Weights,
+    Dirty, Field, Paint, PaintMix,
     edits::{CHUNK_LEVEL, chunks_of, samples_of_chunk},
     placed_modifier::PlacedModifier,
 };
@@ -33,7 +33,7 @@ struct Block {
 /// A part of the average paint around a point.
 #[derive(Clone, Copy, Default)]
 struct PaintSum {
-    weights: Weights,
+    mix: PaintMix,
     /// How much of the average these samples make up.
     share: f32,
 }
@@ -56,7 +56,7 @@ impl Survey {
             for (at, _) in self.within(blocks) {
                 survey.0.remove(&(at.y, at.x));
             }
-            let edited = field.edits.within(samples).into_iter().map(|(at, _)| samples_of_chunk(at));
+            let edited = field.edits.merged().within(samples).into_iter().map(|(at, _)| samples_of_chunk(at));
             let modified = field.modifiers_on(samples).filter(|one| one.is_surveyed()).map(|one| one.samples);
             for part in edited.chain(modified) {
                 let around = chunks_of(IRect { min: part.min - 1, max: part.max });
@@ -108,10 +108,12 @@ impl Survey {
                 spread(&samples, sums);
             }
         }
-        for (paint, sum) in paint.values.iter_mut().zip(sums.iter().flat_map(|sums| &sums.values)) {
-            // Outside the blocks, only the modifiers that are too large to survey have painted.
-            let outside = paint.weights().map(|weight| weight * (1.0 - sum.share).max(0.0));
-            *paint = Paint::from_weights(std::array::from_fn(|layer| sum.weights[layer] + outside[layer]));
+        for (paint, sum) in paint.values.iter_mut().zip(sums.iter_mut().flat_map(|sums| &mut sums.values)) {
+            if sum.share > 0.0 {
+                // Outside the blocks, only the modifiers that are too large to survey have painted.
+                sum.mix.add(*paint, (1.0 - sum.share).max(0.0));
+                *paint = sum.mix.limited().paint();
+            }
         }
         field.add_splat(&mut paint);
         paint
@@ -131,7 +133,7 @@ fn block_errors(field: &Field, block: IVec2) -> Option<Pyramid> {
         shapes.clone_from(&source);
         shaping().for_each(|modifier| modifier.apply(&field.grid, &mut shapes, None));
         shapes.values.iter_mut().zip(source.values).for_each(|(shape, source)| shape.height -= source.height);
-    } else if !field.edits.within(samples).iter().any(is_reshaped) {
+    } else if !field.edits.merged().within(samples).iter().any(is_reshaped) {
         return None;
     }
     field.add_edited_shapes(&mut shapes);
@@ -141,13 +143,13 @@ fn block_errors(field: &Field, block: IVec2) -> Option<Pyramid> {
 /// What modifiers and edits paint on each sample, if any that needs surveying paints here.
 fn block_paint(field: &Field, block: IVec2) -> Option<Raster<PaintSum>> {
     let samples = samples_of_chunk(block);
-    let is_edited = field.edits.get(block).is_some_and(|chunk| chunk.get().paint.is_some());
+    let is_edited = field.edits.merged().get(block).is_some_and(|chunk| chunk.get().paint.is_some());
     if !is_edited && !field.modifiers_on(samples).any(|one| one.copy.channels.paint && one.is_surveyed()) {
         return None;
     }
     let mut paint = field.modifiers_paint(Lattice::new(0, samples), |_| true, |_| field.source.sketch(samples));
     field.add_edited_paint(&mut paint);
-    Some(Raster::from_fn(paint.lattice, |sample| PaintSum { weights: paint[sample].weights(), share: 1.0 }))
+    Some(Raster::from_fn(paint.lattice, |sample| PaintSum { mix: PaintMix::of(paint[sample]), share: 1.0 }))
 }
 
 fn keep_coarsely(samples: Raster<PaintSum>) -> Raster<PaintSum> {
@@ -171,9 +173,7 @@ fn spread(fine: &Raster<PaintSum>, coarse: &mut Raster<PaintSum>) {
                 if part > 0.0 && coarse.lattice.points.contains(target) {
                     let sum = &mut coarse[target];
                     sum.share += part * value.share;
-                    for layer in 0..value.weights.len() {
-                        sum.weights[layer] += part * value.weights[layer];
-                    }
+                    sum.mix.add_mix(&value.mix, part);
                 }
             }
         }

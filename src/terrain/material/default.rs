@@ -5,17 +5,18 @@ use bevy::{
     mesh::MeshVertexBufferLayoutRef,
     pbr::{MaterialPipeline, MaterialPipelineKey},
     prelude::*,
-    render::render_resource::{AsBindGroup, RenderPipelineDescriptor, ShaderType},
+    render::render_resource::{AsBindGroup, RenderPipelineDescriptor},
 };
 
-use super::{pattern, textures::LayerTextures};
+use super::{
+    look::GpuLook,
+    textures::{LayerTextures, Texture},
+};
 use crate::{
-    settings::within,
     tangent::shading,
     terrain::{
         atlas::{Streamer, TerrainAtlas},
-        components::{Terrain, TerrainDebugView, TerrainLayer, TerrainLayers},
-        space::{Grid, lift},
+        components::{Terrain, TerrainDebugView, TerrainLayers},
     },
 };
 
@@ -31,18 +32,25 @@ pub(super) struct TerrainMaterial {
     color_maps: Option<Handle<Image>>,
     #[texture(4, dimension = "2d_array")]
     normal_maps: Option<Handle<Image>>,
-    view: TerrainDebugView,
+    #[texture(5, dimension = "2d_array")]
+    relief_maps: Option<Handle<Image>>,
+    #[texture(6, dimension = "2d_array")]
+    #[sampler(7)]
+    color_map: Option<Handle<Image>>,
+    variant: Variant,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Variant {
     textured: bool,
+    has_reliefs: bool,
+    has_color_map: bool,
     view: TerrainDebugView,
 }
 
 impl From<&TerrainMaterial> for Variant {
     fn from(material: &TerrainMaterial) -> Self {
-        Self { textured: material.color_maps.is_some(), view: material.view }
+        material.variant
     }
 }
 
@@ -60,76 +68,15 @@ impl Material for TerrainMaterial {
 
 impl Variant {
     fn specialize(self, descriptor: &mut RenderPipelineDescriptor, _: &MeshVertexBufferLayoutRef) {
-        let Self { textured, view } = self;
+        let Self { textured, has_reliefs, has_color_map, view } = self;
         let flags = [
             ("TEXTURED", textured),
+            ("RELIEF_MAPS", has_reliefs),
+            ("COLOR_MAP", has_color_map),
             ("VIEW_LEVELS", view == TerrainDebugView::Levels),
             ("VIEW_NORMALS", view == TerrainDebugView::Normals),
         ];
         shading::define(descriptor, flags);
-    }
-}
-
-// These two mirror structs in `surface.wgsl`, where their fields are described.
-
-#[derive(ShaderType, Clone, PartialEq)]
-struct GpuLayer {
-    color: Vec3,
-    roughness: f32,
-    heights: Vec3,
-    strength: f32,
-    slopes: Vec3,
-    repeats: Vec3,
-    phase: Vec3,
-}
-
-#[derive(ShaderType, Clone, PartialEq)]
-struct GpuLook {
-    layers: [GpuLayer; TerrainLayers::MAX],
-    water_color: Vec3,
-    water_clarity: f32,
-    height_frame: Vec2,
-    layer_count: u32,
-    variation: f32,
-    units_per_cell: f32,
-}
-
-fn albedo(color: Color) -> Vec3 {
-    color.to_linear().to_vec3().map(|channel| within(channel, 0.0..=16.0))
-}
-
-impl GpuLayer {
-    fn new(layer: &TerrainLayer, grid: &Grid, anchor: IVec2) -> Self {
-        let tile_size = within(layer.tile_size, 1e-3..=1e9);
-        let repeats = grid.cell_size / f64::from(tile_size);
-        // In f64, so that the maps do not jump when the anchor does.
-        let phase = (anchor.as_dvec2() * repeats).fract_gl();
-        Self {
-            color: albedo(layer.color),
-            roughness: within(layer.roughness, 0.0..=1.0),
-            heights: layer.heights.packed(),
-            strength: within(layer.strength, -16.0..=16.0),
-            slopes: layer.slopes.packed(),
-            repeats: lift(repeats, 1.0 / f64::from(tile_size)).as_vec3(),
-            phase: lift(phase, 0.0).as_vec3(),
-        }
-    }
-}
-
-impl GpuLook {
-    fn new(layers: &TerrainLayers, grid: &Grid, anchor: IVec2, height_frame: Vec2) -> Self {
-        let plain = TerrainLayer::default();
-        Self {
-            layers: std::array::from_fn(|index| {
-                GpuLayer::new(layers.layers.get(index).unwrap_or(&plain), grid, anchor)
-            }),
-            water_color: albedo(layers.water_color),
-            water_clarity: within(layers.water_clarity, 1e-6..=1e9),
-            height_frame,
-            layer_count: layers.used().len().max(1) as u32,
-            variation: layers.usable_variation(),
-            units_per_cell: pattern::units_per_cell(grid),
-        }
     }
 }
 
@@ -145,7 +92,7 @@ pub(super) struct DefaultLook {
 
 impl TerrainMaterial {
     pub fn is_debug_view(&self) -> bool {
-        self.view != TerrainDebugView::Off
+        self.variant.view != TerrainDebugView::Off
     }
 }
 
@@ -165,10 +112,25 @@ pub(super) fn describe_default_look(
         let Some(drawing) = streamer.drawing() else { continue };
         let field = drawing.field();
         let Some(range) = field.known_typical_range() else { continue };
-        let (color_maps, normal_maps) = textures.arrays.clone().unzip();
-        let look = GpuLook::new(layers, &field.grid, drawing.anchor, layers.height_frame(terrain, range));
-        default_look.material =
-            Some(TerrainMaterial { look, atlas: atlas.image().clone(), color_maps, normal_maps, view });
+        let handle = |texture: &Option<Texture>| texture.as_ref().map(|(handle, _)| handle.clone());
+        let packed = textures.packed.as_ref();
+        let [color_maps, normal_maps, relief_maps] =
+            packed.map(|packed| packed.arrays.each_ref().map(handle)).unwrap_or_default();
+        default_look.material = Some(TerrainMaterial {
+            look: GpuLook::new(layers, textures, &field.grid, drawing.anchor, layers.height_frame(terrain, range)),
+            atlas: atlas.image().clone(),
+            // The sampler of all three comes with this one.
+            color_maps: color_maps.or(normal_maps.clone()).or(relief_maps.clone()),
+            normal_maps,
+            relief_maps,
+            color_map: handle(&textures.color_map),
+            variant: Variant {
+                textured: packed.is_some(),
+                has_reliefs: packed.is_some_and(|packed| !packed.is_merged),
+                has_color_map: textures.color_map.is_some(),
+                view,
+            },
+        });
     }
 }
 

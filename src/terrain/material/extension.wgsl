@@ -3,7 +3,7 @@
 #define_import_path bevy_relief::terrain_material
 
 #import bevy_pbr::{mesh_functions::get_tag, pbr_types::{PbrInput, pbr_input_new}}
-#import bevy_relief::{shading, terrain_surface::{MAX_LAYERS, terrain_surface}}
+#import bevy_relief::{shading, terrain_cover::{Cover, weight_of}, terrain_surface::terrain_surface}
 
 #ifdef PREPASS_PIPELINE
 #import bevy_pbr::prepass_io::{FragmentOutput, VertexOutput}
@@ -17,7 +17,7 @@ struct TerrainPixel {
     // 0 on land, and 1 under `Terrain::water_level`.
     water: f32,
     // Private: call `layer_weight`.
-    weights: array<f32, MAX_LAYERS>,
+    cover: Cover,
 }
 
 fn terrain_pixel(in: VertexOutput) -> TerrainPixel {
@@ -38,15 +38,14 @@ fn terrain_pixel(in: VertexOutput) -> TerrainPixel {
     pixel.pbr.material.perceptual_roughness = ground.roughness;
     pixel.pbr.material.reflectance = vec3(mix(0.12, 0.38, ground.water));
     pixel.water = ground.water;
-    pixel.weights = ground.weights;
+    pixel.cover = ground.cover;
 #endif
     return pixel;
 }
 
-// How much of one of the `TerrainLayers` covers the pixel, from 0 to 1, as `TerrainQuery::layer_weights` has it.
+// How much of one of the `TerrainLayers` covers the pixel, from 0 to 1, as `TerrainQuery::all_layer_weights` has it.
 fn layer_weight(pixel: TerrainPixel, layer: u32) -> f32 {
-    var weights = pixel.weights;
-    return select(0.0, weights[min(layer, MAX_LAYERS - 1u)], layer < MAX_LAYERS);
+    return weight_of(pixel.cover, layer);
 }
 
 // Lights the surface, or stores it, as the pass needs.

@@ -1,15 +1,19 @@
 //! Which material a terrain's patches wear.
 
+mod arrays;
 mod default;
 mod extension;
+mod generated;
+mod look;
 mod mirror;
+mod packing;
 mod pattern;
 mod textures;
 mod weights;
 
 pub use extension::{TerrainExtension, TerrainExtensionPlugin};
 pub use mirror::RegisterTerrainMaterial;
-pub(super) use weights::layer_weights;
+pub(super) use weights::LayerRules;
 
 use bevy::{
     asset::embedded_asset,
@@ -32,6 +36,9 @@ pub(super) struct TerrainMaterialPlugin;
 impl Plugin for TerrainMaterialPlugin {
     fn build(&self, app: &mut App) {
         load_shader_library!(app, "pattern.wgsl");
+        load_shader_library!(app, "look.wgsl");
+        load_shader_library!(app, "cover.wgsl");
+        load_shader_library!(app, "maps.wgsl");
         load_shader_library!(app, "surface.wgsl");
         load_shader_library!(app, "extension.wgsl");
         embedded_asset!(app, "material.wgsl");

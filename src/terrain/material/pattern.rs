@@ -7,6 +7,8 @@ use crate::{settings::smoothstep, terrain::space::Grid};
 
 /// Patterns repeat after this many cells, so f32 serves them however far one goes.
 const PERIOD: i32 = 4096;
+/// [`border_noise`] is no farther than this from 0.
+pub(super) const MOST_BORDER_NOISE: f32 = 1.3;
 
 /// Pattern units in a cell: a power of two that makes a unit about 1 long where cells are larger.
 pub(super) fn units_per_cell(grid: &Grid) -> f32 {
@@ -26,7 +28,8 @@ fn value_noise(point: DVec2, wavelength: i32) -> f32 {
     lattice(0, 0).lerp(lattice(1, 0), place.x).lerp(lattice(0, 1).lerp(lattice(1, 1), place.x), place.y)
 }
 
-fn hash(corner: UVec2) -> f32 {
+/// From -1 to 1.
+pub(super) fn hash(corner: UVec2) -> f32 {
     let mixed = corner.x.wrapping_mul(0x9e37_79b1) ^ corner.y.wrapping_mul(0x85eb_ca77);
     ((mixed ^ (mixed >> 15)).wrapping_mul(0x2c1b_3c6d) >> 16) as f32 / 32767.5 - 1.0
 }

@@ -7,9 +7,8 @@ struct Pattern {
     // Each from about -1 to 1. These two move the layers' borders and mottle their colour.
     border: f32,
     shade: f32,
-    // Changes over hundreds of units, and over a few.
+    // Changes over hundreds of units.
     broad: f32,
-    patches: f32,
     // The slope of small bumps.
     bumps: vec2f,
 }
@@ -50,7 +49,6 @@ fn pattern_at(point: vec2f, pixel: f32) -> Pattern {
         0.55 * large.x + 0.45 * medium.x + 0.3 * small.x,
         0.35 * medium.x - 0.3 * large.x + 0.4 * small.x + 0.4 * fine.x,
         0.75 * broad.x + 0.35 * large.x,
-        0.7 * medium.x + 0.3 * small.x,
         0.35 * medium.yz + 0.4 * small.yz + 0.25 * vec2(fine.y - fine.z, fine.y + fine.z),
     );
 }

@@ -1,148 +1,187 @@
-//! Packs the layers' maps into two texture arrays, off the main thread.
+//! Keeps a terrain's textures in step with its layers and their images, off the main thread.
 
 use bevy::{
-    image::ImageSampler,
+    ecs::system::SystemParam,
+    image::{ImageAddressMode, ImageSampler},
+    platform::collections::HashSet,
     prelude::*,
-    render::{
-        render_resource::{TextureFormat, TextureViewDescriptor, TextureViewDimension},
-        renderer::RenderAdapterInfo,
-    },
+    render::renderer::{RenderAdapterInfo, RenderDevice},
     tasks::{AsyncComputeTaskPool, Task, futures::check_ready},
 };
 
+use super::{
+    arrays::{Limits, Map, Slice, array_of},
+    packing::{Packed, Source, Sources, pack, sources_of},
+};
 use crate::{
     gpu::losses::DeviceLosses,
     maps::{
-        mips::{mipmapped, read_srgb, read_unorm, tiling_sampler, write_srgb, write_unorm},
-        texels::Texels,
-        watch::{ImageWatcher, is_loading, report_unusable},
+        mips::tiling_sampler,
+        watch::{ImageWatcher, is_loading, name_of, report_unusable},
     },
-    tangent::Green,
     terrain::{
         components::{Terrain, TerrainLayer, TerrainLayers, TerrainStatus},
         schedule::TerrainState,
     },
 };
 
-const MAX_SIDE: u32 = 1024;
-
-/// One layer's colour, height, normal and roughness maps.
-type Maps<T> = ([Option<T>; 4], Green);
+/// A texture, and the bytes that it takes.
+pub(super) type Texture = (Handle<Image>, u64);
 
 #[derive(Component, Default)]
 pub(super) struct LayerTextures {
-    /// Colour and height; normal and roughness. Nothing while no layer has a map.
-    pub arrays: Option<(Handle<Image>, Handle<Image>)>,
-    /// The images that `arrays`, or the task, are made from.
-    sources: Vec<Maps<AssetId<Image>>>,
+    layers: Job<HashSet<Sources>, Packed<Image>>,
+    /// Nothing while no layer has a map.
+    pub packed: Option<Packed<Texture>>,
+    /// The slices that each layer shows now; see [`Packed::slices`].
+    pub slices: Vec<IVec4>,
+    picture: Job<Option<AssetId<Image>>, Option<Image>>,
+    pub color_map: Option<Texture>,
     device_losses: u32,
     /// Whether the ground had loaded a frame ago.
     was_loaded: bool,
-    task: Option<Task<[Image; 2]>>,
 }
 
-fn maps_of(layer: &TerrainLayer) -> [Option<AssetId<Image>>; 4] {
-    [&layer.color_map, &layer.height_map, &layer.normal_map, &layer.roughness_map]
-        .map(|map| map.as_ref().map(Handle::id))
+/// Something that a task makes anew whenever what it is made from changes.
+struct Job<From, Made> {
+    /// What the last task was started for. Nothing if those images have changed since.
+    from: Option<From>,
+    task: Option<Task<Made>>,
+}
+
+impl<From: Default, Made> Default for Job<From, Made> {
+    fn default() -> Self {
+        Self { from: Some(default()), task: None }
+    }
+}
+
+impl<From: PartialEq, Made> Job<From, Made> {
+    /// A task is let finish, or an image that changes in every frame would never show.
+    fn should_start(&self, wanted: &From) -> bool {
+        self.task.is_none() && self.from.as_ref() != Some(wanted)
+    }
+
+    fn is_done(&self, wanted: &From) -> bool {
+        self.task.is_none() && self.from.as_ref() == Some(wanted)
+    }
+
+    fn take_finished(&mut self) -> Option<Made> {
+        self.task.as_mut().and_then(check_ready).inspect(|_| self.task = None)
+    }
+}
+
+#[derive(SystemParam)]
+pub(super) struct Workshop<'w> {
+    images: ResMut<'w, Assets<Image>>,
+    server: Res<'w, AssetServer>,
+    adapter: Res<'w, RenderAdapterInfo>,
+    device: Res<'w, RenderDevice>,
+}
+
+impl Workshop<'_> {
+    fn limits(&self) -> Limits {
+        Limits { features: self.device.features(), side: self.device.limits().max_texture_dimension_2d }
+    }
+
+    fn copy(&self, source: Source) -> Option<Map> {
+        match source {
+            Source::Generated(texture, index) => Some(Map::Generated(texture, index)),
+            Source::Image(id) => Map::of(self.images.get(id)?, name_of(&self.server, id))
+                .inspect_err(|cause| report_unusable(&self.server, id, cause))
+                .ok(),
+        }
+    }
+
+    fn upload(&mut self, image: Image, address_mode: ImageAddressMode) -> Texture {
+        let mut sampler = tiling_sampler(&self.adapter);
+        sampler.set_address_mode(address_mode);
+        let bytes = image.data.as_ref().map_or(0, Vec::len) as u64;
+        (self.images.add(Image { sampler: ImageSampler::Descriptor(sampler), ..image }), bytes)
+    }
+}
+
+impl LayerTextures {
+    /// Returns whether they are up to date.
+    fn follow_layers(&mut self, layers: &[TerrainLayer], may_start: bool, workshop: &mut Workshop) -> bool {
+        let sources: Vec<_> = layers.iter().map(|layer| sources_of(layer, |id| workshop.images.contains(id))).collect();
+        // As a set, so that reordering layers packs nothing again.
+        let wanted: HashSet<_> = sources.iter().copied().filter(|sources| *sources != [None; 4]).collect();
+        if may_start && self.layers.should_start(&wanted) {
+            let distinct: HashSet<_> = sources.iter().flatten().flatten().copied().collect();
+            let maps = distinct.into_iter().filter_map(|source| Some((source, workshop.copy(source)?))).collect();
+            let task = AsyncComputeTaskPool::get().spawn(pack(sources.clone(), maps, workshop.limits()));
+            self.layers = Job { from: Some(wanted.clone()), task: Some(task) };
+        }
+        if let Some(Packed { arrays, slices, is_merged, roughness_channel }) = self.layers.take_finished() {
+            let arrays = arrays.map(|array| array.map(|array| workshop.upload(array, ImageAddressMode::Repeat)));
+            let has_any = arrays.iter().any(Option::is_some);
+            self.packed = has_any.then_some(Packed { arrays, slices, is_merged, roughness_channel });
+        }
+
+        // A layer whose new maps are not packed yet keeps those that lay in its place.
+        let packed = self.packed.as_ref().map_or(&[][..], |packed| &packed.slices);
+        let slices_of = |(index, sources): (usize, &Sources)| {
+            let found = packed.iter().find(|(known, _)| known == sources).or(packed.get(index));
+            found.filter(|_| *sources != [None; 4]).map_or(IVec4::NEG_ONE, |(_, slices)| *slices)
+        };
+        self.slices = sources.iter().enumerate().map(slices_of).collect();
+        self.layers.is_done(&wanted)
+    }
+
+    /// Returns whether it is up to date.
+    fn follow_color_map(&mut self, map: Option<&Handle<Image>>, may_start: bool, workshop: &mut Workshop) -> bool {
+        let wanted = map.map(Handle::id).filter(|&id| workshop.images.contains(id));
+        if may_start && self.picture.should_start(&wanted) {
+            let slices = wanted.and_then(|id| workshop.copy(Source::Image(id))).map(Slice::Picture);
+            let task = array_of(slices.into_iter().collect(), "colour map's texels", workshop.limits());
+            self.picture = Job { from: Some(wanted), task: Some(AsyncComputeTaskPool::get().spawn(task)) };
+        }
+        if let Some(picture) = self.picture.take_finished() {
+            self.color_map = picture.map(|picture| workshop.upload(picture, ImageAddressMode::ClampToEdge));
+        }
+        self.picture.is_done(&wanted)
+    }
+
+    fn bytes(&self) -> u64 {
+        let arrays = self.packed.iter().flat_map(|packed| packed.arrays.iter().flatten());
+        arrays.chain(&self.color_map).map(|(_, bytes)| bytes).sum()
+    }
 }
 
 pub(super) fn prepare_textures(
     mut terrains: Query<(&TerrainLayers, &mut LayerTextures, &mut TerrainStatus), With<Terrain>>,
-    mut images: ResMut<Assets<Image>>,
+    mut workshop: Workshop,
     mut watcher: ImageWatcher,
     state: Res<State<TerrainState>>,
-    (server, adapter, losses): (Res<AssetServer>, Res<RenderAdapterInfo>, Res<DeviceLosses>),
+    losses: Res<DeviceLosses>,
 ) {
     let modified = watcher.news().modified;
     for (layers, mut textures, mut status) in &mut terrains {
-        if layers.layers.len() > TerrainLayers::MAX {
-            warn_once!("a terrain has more than {} layers; the rest are left out", TerrainLayers::MAX);
+        if layers.layers.len() > TerrainLayers::CAPACITY {
+            warn_once!("a terrain has more than {} layers; the rest are left out", TerrainLayers::CAPACITY);
         }
-        let named = || layers.used().iter().flat_map(maps_of).flatten();
-        let waiting = named().any(|id| !images.contains(id) && is_loading(&server, id));
-        let loaded = |id: Option<AssetId<Image>>| id.filter(|&id| images.contains(id));
-        let sources: Vec<_> = layers.used().iter().map(|layer| (maps_of(layer).map(loaded), layer.green)).collect();
-        let wanted = sources.clone();
-        if named().any(|id| modified.contains(&id)) || textures.device_losses != losses.count() {
-            textures.sources.clear();
+        let layer_maps = || layers.used().iter().flat_map(TerrainLayer::maps).flatten();
+        let is_lost = std::mem::replace(&mut textures.device_losses, losses.count()) != losses.count();
+        if is_lost || layer_maps().any(|map| modified.contains(&map.id())) {
+            textures.layers.from = None;
         }
+        if is_lost || layers.color_map.iter().any(|map| modified.contains(&map.id())) {
+            textures.picture.from = None;
+        }
+        let is_on_its_way =
+            |map: &Handle<Image>| !workshop.images.contains(map) && is_loading(&workshop.server, map.id());
+        let waiting = layer_maps().chain(&layers.color_map).any(is_on_its_way);
+        let has_layers = textures.follow_layers(layers.used(), !waiting, &mut workshop);
+        let has_color_map = textures.follow_color_map(layers.color_map.as_ref(), !waiting, &mut workshop);
 
-        // A task is let finish, or an image that changes in every frame would never show.
-        if !waiting && textures.task.is_none() && sources != textures.sources {
-            let copy = |id: Option<AssetId<Image>>| {
-                let id = id?;
-                Texels::of(images.get(id)?)
-                    .inspect_err(|cause| report_unusable(&server, id, cause))
-                    .ok()
-                    .map(Texels::into_owned)
-            };
-            let copies: Vec<_> = sources.iter().map(|(maps, green)| (maps.map(copy), *green)).collect();
-            let largest = copies.iter().flat_map(|(maps, _)| maps).flatten().map(|map| map.size.max_element()).max();
-            textures.task = largest.map(|side| AsyncComputeTaskPool::get().spawn(async move { pack(&copies, side) }));
-            textures.arrays.take_if(|_| largest.is_none());
-            (textures.sources, textures.device_losses) = (sources, losses.count());
-        }
-        if let Some(arrays) = textures.task.as_mut().and_then(check_ready) {
-            textures.arrays = Some(
-                arrays
-                    .map(|array| {
-                        images.add(Image { sampler: ImageSampler::Descriptor(tiling_sampler(&adapter)), ..array })
-                    })
-                    .into(),
-            );
-            textures.task = None;
-        }
-        let is_outdated = textures.sources != wanted;
-        let maps_pending = *state.get() != TerrainState::Off && (waiting || textures.task.is_some() || is_outdated);
+        let maps_pending = *state.get() != TerrainState::Off && (waiting || !has_layers || !has_color_map);
         // Maps that change once the terrain has loaded do not bring a loading screen back.
-        let lacks_maps = waiting || (textures.task.is_some() && textures.arrays.is_none());
+        let lacks_maps =
+            waiting || (!has_layers && textures.packed.is_none()) || (!has_color_map && textures.color_map.is_none());
         let first_maps_pending = maps_pending && lacks_maps && (status.first_maps_pending || !textures.was_loaded);
         textures.was_loaded = status.loaded;
-        let report = TerrainStatus { maps_pending, first_maps_pending, ..status.clone() };
+        let report =
+            TerrainStatus { maps_pending, first_maps_pending, texture_bytes: textures.bytes(), ..status.clone() };
         status.set_if_neq(report);
     }
-}
-
-fn pack(layers: &[Maps<Texels>], largest_side: u32) -> [Image; 2] {
-    let size = UVec2::splat(largest_side.min(MAX_SIDE).next_power_of_two());
-    let colors = layers.iter().map(|([color, height, ..], _)| {
-        let texel = |at| {
-            let color = resample(color, size, at, Texels::color).unwrap_or(Vec4::ONE);
-            color.with_w(resample(height, size, at, Texels::get).map_or(0.5, |height| height.x))
-        };
-        mipmapped(size, TextureFormat::Rgba8UnormSrgb, texel, read_srgb, write_srgb)
-    });
-    let normals = layers.iter().map(|([.., normal, roughness], green)| {
-        let texel = |at| {
-            let normal = resample(normal, size, at, |map, at| map.normal(at).extend(0.0)).unwrap_or(Vec4::Z);
-            let roughness = resample(roughness, size, at, Texels::get).map_or(1.0, |texel| texel.y);
-            vec4(normal.x * 0.5 + 0.5, normal.y * green.sign() * 0.5 + 0.5, roughness, 1.0)
-        };
-        mipmapped(size, TextureFormat::Rgba8Unorm, texel, read_unorm, write_unorm)
-    });
-    [stack(colors), stack(normals)]
-}
-
-/// The average of the part of `map` that one texel of an image of `size` covers.
-fn resample<'a>(
-    map: &Option<Texels<'a>>,
-    size: UVec2,
-    at: UVec2,
-    read: impl Fn(&Texels<'a>, UVec2) -> Vec4,
-) -> Option<Vec4> {
-    let map = map.as_ref()?;
-    let first = at * map.size / size;
-    let end = ((at + 1) * map.size / size).max(first + 1);
-    let covered = (first.y..end.y).flat_map(|y| (first.x..end.x).map(move |x| uvec2(x, y)));
-    Some(covered.map(|at| read(map, at)).sum::<Vec4>() / (end - first).element_product() as f32)
-}
-
-fn stack(layers: impl Iterator<Item = Image>) -> Image {
-    let stacked = layers.reduce(|mut array, layer| {
-        array.data.get_or_insert_default().extend(layer.data.unwrap_or_default());
-        array.texture_descriptor.size.depth_or_array_layers += 1;
-        array
-    });
-    let view = TextureViewDescriptor { dimension: Some(TextureViewDimension::D2Array), ..default() };
-    Image { texture_view_descriptor: Some(view), ..stacked.unwrap_or_default() }
 }

@@ -37,8 +37,14 @@ const MAX_MESH_SIDE: u32 = 4097;
 /// Rows that are filled at once, so that a large rectangle needs little more memory than its result.
 const BAND_ROWS: usize = 64;
 
+pub(super) fn bands_of(samples: IRect) -> impl Iterator<Item = IRect> {
+    let IRect { min, max } = samples;
+    let band = move |first_row: i32| IRect::new(min.x, first_row, max.x, max.y.min(first_row + BAND_ROWS as i32 - 1));
+    (min.y..=max.y).step_by(BAND_ROWS).map(band)
+}
+
 /// The points at `level` that cover a local `rect`, if they have from 2 to `max_side` a side.
-fn lattice_over(field: &Field, origin: DVec2, rect: Rect, level: u32, max_side: u32) -> Option<Lattice> {
+pub(super) fn lattice_over(field: &Field, origin: DVec2, rect: Rect, level: u32, max_side: u32) -> Option<Lattice> {
     let to_sample = |local: Vec2| field.grid.sample_from_map(local.as_dvec2() + origin);
     let samples = field.grid.samples_within(to_sample(rect.min).floor(), to_sample(rect.max).ceil())?;
     let lattice = Lattice::around(level, samples);
@@ -51,8 +57,7 @@ pub(super) fn height_grid(field: &Field, origin: DVec2, rect: Rect) -> Option<He
     let IRect { min, max } = lattice.points;
     let mut heights = Vec::with_capacity(lattice.len());
     let mut holes = Vec::with_capacity(lattice.len());
-    for first_row in (min.y..=max.y).step_by(BAND_ROWS) {
-        let band = IRect::new(min.x, first_row, max.x, max.y.min(first_row + BAND_ROWS as i32 - 1));
+    for band in bands_of(lattice.points) {
         let shapes = field.shapes(Lattice::new(0, band)).values;
         heights.extend(shapes.iter().map(|shape| shape.height));
         holes.extend(shapes.iter().map(|shape| shape.hole));

@@ -53,6 +53,12 @@ impl TerrainQuery<'_, '_> {
     }
 
     /// How much of each of the [`TerrainLayers`] covers world x and z. The weights add up to 1.
+    pub fn all_layer_weights(&self, position: Vec2) -> Option<Vec<f32>> {
+        let hit = self.ground(position)?;
+        self.one(hit.terrain)?.all_layer_weights(hit)
+    }
+
+    /// The first eight of [`all_layer_weights`](Self::all_layer_weights), with 0 for layers that are not there.
     pub fn layer_weights(&self, position: Vec2) -> Option<[f32; TerrainLayers::MAX]> {
         let hit = self.ground(position)?;
         self.one(hit.terrain)?.layer_weights(hit)

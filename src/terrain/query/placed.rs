@@ -9,7 +9,7 @@ use super::raycast::{Crossing, SampleRay, cast, cast_in_strides};
 use crate::terrain::{
     components::{Terrain, TerrainExtent, TerrainLayers},
     field::{Field, Weights},
-    material::layer_weights,
+    material::LayerRules,
     space::{MAX_HEIGHT, Placement, lift},
 };
 
@@ -76,8 +76,16 @@ impl Placed<'_> {
         Some(TerrainHit { distance: 0.0, ..self.hit_along(line, crossing) })
     }
 
-    pub fn layer_weights(&self, hit: TerrainHit) -> Option<Weights> {
-        layer_weights(self.terrain, self.layers, self.field, self.placement.to_sample(hit.position).xz())
+    fn weights(&self, hit: TerrainHit) -> Option<Weights> {
+        LayerRules::new(self.terrain, self.layers, self.field).at_point(self.placement.to_sample(hit.position).xz())
+    }
+
+    pub fn layer_weights(&self, hit: TerrainHit) -> Option<[f32; TerrainLayers::MAX]> {
+        self.weights(hit)?.first_chunk().copied()
+    }
+
+    pub fn all_layer_weights(&self, hit: TerrainHit) -> Option<Vec<f32>> {
+        Some(self.weights(hit)?[..self.layers.used().len()].to_vec())
     }
 
     pub fn cast(&self, ray: Ray3d, max_distance: f32) -> Option<TerrainHit> {

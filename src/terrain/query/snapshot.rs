@@ -4,13 +4,18 @@ use bevy::prelude::*;
 
 use super::{
     HeightGrid, TerrainHit,
-    height_grid::{height_grid, mesh},
+    height_grid::{bands_of, height_grid, lattice_over, mesh},
     placed::Placed,
 };
-use crate::terrain::{
-    components::{Terrain, TerrainLayers},
-    field::Field,
-    space::Placement,
+use crate::{
+    maps::texels::to_u8,
+    terrain::{
+        components::{Terrain, TerrainLayers},
+        field::Field,
+        material::LayerRules,
+        source::heightmap::Heightmap,
+        space::Placement,
+    },
 };
 
 /// One terrain as it was when [`TerrainQuery::snapshot`](super::TerrainQuery::snapshot) was called:
@@ -62,6 +67,11 @@ impl TerrainSnapshot {
     }
 
     /// How much of each of the [`TerrainLayers`] covers world x and z. The weights add up to 1.
+    pub fn all_layer_weights(&self, position: Vec2) -> Option<Vec<f32>> {
+        self.placed().all_layer_weights(self.ground(position)?)
+    }
+
+    /// The first eight of those, with 0 for layers that are not there.
     pub fn layer_weights(&self, position: Vec2) -> Option<[f32; TerrainLayers::MAX]> {
         self.placed().layer_weights(self.ground(position)?)
     }
@@ -69,6 +79,40 @@ impl TerrainSnapshot {
     /// See [`TerrainQuery::cast_ray`](super::TerrainQuery::cast_ray).
     pub fn cast_ray(&self, ray: Ray3d, max_distance: f32) -> Option<TerrainHit> {
         self.placed().cast(ray, max_distance)
+    }
+
+    /// See [`TerrainQuery::pick`](super::TerrainQuery::pick).
+    pub fn pick(&self, ray: Ray3d) -> Option<TerrainHit> {
+        self.placed().pick(ray)
+    }
+
+    /// Has points and rays find the ground in holes too, as a tool that fills them needs.
+    #[must_use]
+    pub fn ignoring_holes(mut self) -> Self {
+        self.field.hides_holes = true;
+        self
+    }
+
+    /// The terrain's local x and z, from edge to edge. Nothing if it is endless.
+    pub fn bounds(&self) -> Option<Rect> {
+        let half = self.field.grid.cells?.as_dvec2() * self.field.grid.cell_size / 2.0;
+        Some(Rect { min: (-half - self.terrain.origin).as_vec2(), max: (half - self.terrain.origin).as_vec2() })
+    }
+
+    pub(crate) fn layer_count(&self) -> usize {
+        self.layers.used().len()
+    }
+
+    /// The size of the samples that cover `rect`, and the weights of each in 255ths, some rows at a time.
+    pub(crate) fn weight_bands(
+        &self,
+        rect: Rect,
+    ) -> Option<(UVec2, impl Iterator<Item = Vec<[u8; TerrainLayers::CAPACITY]>>)> {
+        let samples = lattice_over(&self.field, self.terrain.origin, rect, 0, Heightmap::MAX_SIDE)?.points;
+        let rules = LayerRules::new(&self.terrain, &self.layers, &self.field);
+        let bands =
+            bands_of(samples).map(move |band| rules.at_samples(band).map(|weights| weights.map(to_u8)).collect());
+        Some((samples.size().as_uvec2() + 1, bands))
     }
 
     /// See [`TerrainQuery::height_grid`](super::TerrainQuery::height_grid).

@@ -7,7 +7,7 @@ use crate::terrain::error::{TerrainError, require};
 
 const MAX_CELLS: f64 = (1 << 24) as f64;
 /// How far an endless terrain reaches, in cells; it leaves i32 room for the largest patch.
-const ENDLESS_REACH: i32 = 1 << 29;
+pub(crate) const ENDLESS_REACH: i32 = 1 << 29;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(into = "SavedGrid", from = "SavedGrid")]

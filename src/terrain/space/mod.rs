@@ -8,7 +8,7 @@ mod grid;
 mod lattice;
 mod placement;
 
-pub(super) use grid::Grid;
+pub(super) use grid::{ENDLESS_REACH, Grid};
 pub(super) use lattice::{Lattice, Raster, overlap, samples_of, touches};
 pub(super) use placement::{Placement, lift};
 

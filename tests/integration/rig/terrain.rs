@@ -18,7 +18,9 @@ impl Rig {
 
     pub fn editor<T>(&mut self, act: impl FnOnce(&mut TerrainEditor) -> T) -> T {
         let mut state = SystemState::<TerrainEditor>::new(self.world());
-        act(&mut state.get_mut(self.world()).unwrap())
+        let outcome = act(&mut state.get_mut(self.world()).unwrap());
+        state.apply(self.world());
+        outcome
     }
 
     pub fn status(&self, terrain: Entity) -> &TerrainStatus {

@@ -36,6 +36,7 @@ pub fn any_brush(random: &mut fastrand::Rng) -> Brush {
         BrushEffect::Ramp { to },
         BrushEffect::Roughen { height: 2.0, size: 9.0, seed: random.u32(..) },
         BrushEffect::Erase,
+        BrushEffect::Tint(LinearRgba::new(random.f32(), random.f32(), random.f32(), random.f32())),
     ];
     let brush = Brush::new(random.choice(effects).unwrap(), center, 2.0 + 20.0 * random.f32());
     brush.with_hardness(random.f32()).with_strength(random.f32())

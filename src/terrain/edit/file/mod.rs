@@ -16,10 +16,11 @@ use super::EditError;
 use crate::terrain::{
     components::TerrainLayers,
     field::{
-        EditFrame, Field, Sheet,
+        EditFrame, Field, Paint, Sheet,
         edits::{CHUNK_SAMPLES, CHUNK_SIDE, Chunk, EditStore, LazyChunk, MAX_CHUNKS, plane, values},
+        layers_in,
     },
-    space::{Grid, is_height},
+    space::{ENDLESS_REACH, Grid, is_height},
 };
 use fingerprint::Probe;
 
@@ -37,16 +38,19 @@ enum Section {
     Rises { position: [i32; 2], values: Vec<f32> },
     Paint { position: [i32; 2], layer: u32, values: Vec<u16> },
     Holes { position: [i32; 2], values: Vec<bool> },
+    Tint { position: [i32; 2], values: Vec<[u16; 4]> },
 }
 
 /// What a file holds.
-pub(super) struct Saved {
-    pub sheet: Sheet,
+pub(crate) struct Saved {
+    /// To put them on a terrain, see [`Saved::for_field`].
+    pub(super) sheet: Sheet,
     probes: Vec<Probe>,
+    is_version_1: bool,
 }
 
 /// `field` is the terrain that the edits lie on. Without it, the file has no fingerprint.
-pub(super) fn encode(sheet: &Sheet, field: Option<&Field>) -> io::Result<Vec<u8>> {
+pub(crate) fn encode(sheet: &Sheet, field: Option<&Field>) -> io::Result<Vec<u8>> {
     let mut chunks = sheet.store.all();
     chunks.retain(|(_, chunk)| !chunk.get().is_empty());
     chunks.sort_unstable_by_key(|(at, _)| (at.y, at.x));
@@ -63,13 +67,13 @@ pub(super) fn encode(sheet: &Sheet, field: Option<&Field>) -> io::Result<Vec<u8>
         if let Some(rises) = &chunk.rises {
             write(Section::Rises { position, values: rises.to_vec() })?;
         }
-        for (layer, paint) in (0..TerrainLayers::MAX).flat_map(|layer| Some(layer).zip(chunk.paint.as_ref())) {
-            if paint.iter().any(|paint| paint.0[layer] > 0) {
-                write(Section::Paint {
-                    position,
-                    layer: layer as u32,
-                    values: paint.iter().map(|paint| paint.0[layer]).collect(),
-                })?;
+        if let Some(paint) = &chunk.paint {
+            for layer in layers_in(paint.iter().fold(0, |all, paint| all | paint.layer_bits())) {
+                let values = paint.iter().map(|paint| paint.weight(layer)).collect();
+                write(Section::Paint { position, layer: layer as u32, values })?;
+            }
+            if paint.iter().any(|paint| paint.is_tinted()) {
+                write(Section::Tint { position, values: paint.iter().map(|paint| paint.tint).collect() })?;
             }
         }
         if let Some(holes) = &chunk.holes {
@@ -80,8 +84,8 @@ pub(super) fn encode(sheet: &Sheet, field: Option<&Field>) -> io::Result<Vec<u8>
     stream.finish()
 }
 
-/// It reads no further than it takes to refuse a file. `field` is the terrain that it is for, if that is known.
-pub(super) fn decode(mut file: impl BufRead, field: Option<&Field>) -> Result<Saved, EditError> {
+/// It reads no further than it takes to refuse a file.
+pub(crate) fn decode(mut file: impl BufRead) -> Result<Saved, EditError> {
     let mut start = [0; MAGIC.len() + 1];
     let (Ok(()), [magic @ .., version]) = (file.read_exact(&mut start), start) else { return Err(damaged(NOT_EDITS)) };
     if magic != MAGIC {
@@ -89,7 +93,7 @@ pub(super) fn decode(mut file: impl BufRead, field: Option<&Field>) -> Result<Sa
     }
     let mut stream = GzDecoder::new(file);
     let saved = match version {
-        1 => version_1::decode(&mut stream, field)?,
+        1 => version_1::decode(&mut stream)?,
         VERSION => read_sections(&mut stream)?,
         _ => return Err(EditError::UnknownVersion(version)),
     };
@@ -97,12 +101,16 @@ pub(super) fn decode(mut file: impl BufRead, field: Option<&Field>) -> Result<Sa
     if stream.read(&mut [0]).map_err(damaged)? != 0 {
         return Err(damaged("there is more after its last block"));
     }
-    let to_terrain = saved.sheet.frame.to(field.map_or(&saved.sheet.frame, |field| &field.frame));
+    let to_itself = saved.sheet.frame.to(&saved.sheet.frame);
     let has_cells = saved.sheet.frame.grid.cells.is_none_or(|cells| cells.min_element() > 0);
-    if !(has_cells && to_terrain.is_finite() && to_terrain.inverse().is_finite()) {
+    if !(has_cells && is_invertible(to_itself)) {
         return Err(damaged("its grid is impossible"));
     }
     Ok(saved)
+}
+
+fn is_invertible(map: DAffine2) -> bool {
+    map.is_finite() && map.inverse().is_finite()
 }
 
 const NOT_EDITS: &str = "it does not start as an edits file does";
@@ -115,31 +123,57 @@ fn read_sections(stream: &mut impl Read) -> Result<Saved, EditError> {
     let mut probes = Vec::new();
     let mut chunks = ChunkReader::default();
     // A file has each plane of each block once at most, which bounds the time that one can take.
-    for _ in 0..(TerrainLayers::MAX + 3) * MAX_SAVED_CHUNKS {
+    for _ in 0..(TerrainLayers::CAPACITY + 4) * MAX_SAVED_CHUNKS {
         match read_frame(stream)? {
-            Section::End => return Ok(Saved { sheet: Sheet { frame, store: Arc::new(chunks.finish()?) }, probes }),
+            Section::End => {
+                let sheet = Sheet { frame, store: Arc::new(chunks.finish()?) };
+                return Ok(Saved { sheet, probes, is_version_1: false });
+            }
             Section::Frame { .. } => return Err(damaged("it has two grids")),
             Section::Fingerprint(found) => probes = found,
             Section::Rises { position, values } => chunks.at(position)?.rises = plane(whole(values)?),
             Section::Holes { position, values } => chunks.at(position)?.holes = plane(whole(values)?),
-            Section::Paint { position, layer, values: weights } => {
-                let chunk = chunks.at(position)?;
-                let mut paint = values(&chunk.paint);
-                for (paint, weight) in paint.iter_mut().zip(whole(weights)?) {
-                    *paint.0.get_mut(layer as usize).ok_or_else(|| damaged("it paints a layer past the last"))? =
-                        weight;
-                }
-                chunk.paint = plane(paint);
+            Section::Paint { layer, .. } if layer as usize >= TerrainLayers::CAPACITY => {
+                return Err(damaged("it paints a layer past the last"));
+            }
+            Section::Paint { position, layer, values } => {
+                repaint(chunks.at(position)?, values, |paint, weight| paint.set_weight(layer as usize, weight))?
+            }
+            Section::Tint { position, values } => {
+                repaint(chunks.at(position)?, values, |paint, tint| paint.tint = tint)?
             }
         }
     }
     Err(EditError::TooManyEdits)
 }
 
+/// Changes the paint of each sample by its own value.
+fn repaint<T>(chunk: &mut Chunk, own_values: Vec<T>, change: impl Fn(&mut Paint, T)) -> Result<(), EditError> {
+    let mut paint = values(&chunk.paint);
+    for (paint, value) in paint.iter_mut().zip(whole(own_values)?) {
+        change(paint, value);
+    }
+    chunk.paint = plane(paint);
+    Ok(())
+}
+
 impl Saved {
-    /// Whether the ground under the edits is what it was when they were saved.
-    pub fn fits_source_of(&self, field: &Field) -> bool {
-        fingerprint::matches(&self.probes, &self.sheet.frame, field)
+    /// The edits, as they are to lie on `field`.
+    pub fn for_field(&self, field: &Field) -> Result<Sheet, EditError> {
+        let mut sheet = self.sheet.clone();
+        if self.is_version_1 {
+            sheet.frame.map = version_1::place_on_map(&sheet.frame.grid, field);
+        }
+        is_invertible(sheet.frame.to(&field.frame)).then_some(sheet).ok_or_else(|| damaged("its grid is impossible"))
+    }
+
+    /// Warns if the ground under the edits is not what it was when they were saved.
+    pub fn check_source(&self, terrain: Entity, field: &Field, name: &str) {
+        if !fingerprint::matches(&self.probes, &self.sheet.frame, field) {
+            warn!(
+                "terrain {terrain}: {name} were made on other ground, such as another seed or file, so level places will be crooked"
+            );
+        }
     }
 }
 
@@ -149,7 +183,7 @@ struct ChunkReader(HashMap<IVec2, Chunk>);
 
 impl ChunkReader {
     fn at(&mut self, position: [i32; 2]) -> Result<&mut Chunk, EditError> {
-        if position.iter().any(|index| index.unsigned_abs() > (1 << 29) / CHUNK_SIDE as u32) {
+        if position.iter().any(|index| index.unsigned_abs() > (ENDLESS_REACH / CHUNK_SIDE) as u32) {
             return Err(damaged("a block lies beyond any terrain"));
         }
         if self.0.len() >= MAX_SAVED_CHUNKS && !self.0.contains_key(&IVec2::from(position)) {

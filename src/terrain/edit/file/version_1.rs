@@ -2,7 +2,7 @@
 
 use std::{io::Read, sync::Arc};
 
-use bevy::prelude::*;
+use bevy::{math::DAffine2, prelude::*};
 use serde::Deserialize;
 
 use super::{ChunkReader, Saved, damaged, read_frame};
@@ -34,7 +34,7 @@ struct Edit {
     hole: bool,
 }
 
-pub(super) fn decode(stream: &mut impl Read, field: Option<&Field>) -> Result<Saved, EditError> {
+pub(super) fn decode(stream: &mut impl Read) -> Result<Saved, EditError> {
     let FileHeader { grid, chunks: count } = read_frame(stream)?;
     if count as usize > MAX_CHUNKS {
         return Err(EditError::TooManyEdits);
@@ -45,14 +45,24 @@ pub(super) fn decode(stream: &mut impl Read, field: Option<&Field>) -> Result<Sa
         let edits: [Edit; CHUNK_SAMPLES] = edits.try_into().map_err(|_| damaged("a block has the wrong length"))?;
         let chunk = chunks.at(position)?;
         chunk.rises = plane(edits.map(|edit| edit.rise));
-        chunk.paint = plane(edits.map(|edit| Paint(edit.paint.map(|weight| 257 * u16::from(weight)))));
+        chunk.paint = plane(edits.map(|edit| paint_of(edit.paint)));
         chunk.holes = plane(edits.map(|edit| edit.hole));
     }
+    let sheet = Sheet { frame: EditFrame { grid, map: None }, store: Arc::new(chunks.finish()?) };
+    Ok(Saved { sheet, probes: Vec::new(), is_version_1: true })
+}
 
-    // It does not say what it was made on. A heightmap of its size is taken to be that, with the
-    // samples in the order of the file, whatever has since been learnt of their size and direction.
-    let on_map = field.and_then(|field| field.source.stored().zip(field.frame.map));
-    let of_its_size = on_map.filter(|(stored, _)| Some(stored.size.as_ivec2() - 1) == grid.cells);
-    let map = of_its_size.map(|(stored, (size, _))| (size, stored.sample_from_stored));
-    Ok(Saved { sheet: Sheet { frame: EditFrame { grid, map }, store: Arc::new(chunks.finish()?) }, probes: Vec::new() })
+fn paint_of(weights: [u8; 8]) -> Paint {
+    let mut paint = Paint::default();
+    for (layer, weight) in weights.into_iter().enumerate() {
+        paint.set_weight(layer, 257 * u16::from(weight));
+    }
+    paint
+}
+
+/// The file does not say what it was made on. A heightmap of its size is taken to be that, with the
+/// samples in the order of the file, whatever has since been learnt of their size and direction.
+pub(super) fn place_on_map(grid: &Grid, field: &Field) -> Option<(UVec2, DAffine2)> {
+    let (stored, (size, _)) = field.source.stored().zip(field.frame.map)?;
+    (Some(stored.size.as_ivec2() - 1) == grid.cells).then_some((size, stored.sample_from_stored))
 }

@@ -1,29 +1,21 @@
-//! The Terrain tab.
+//! What a terrain costs, and how finely it is cut.
 
 use bevy::prelude::*;
 use bevy_egui::egui::{self, Ui};
 
-use super::{entities::label, plugins::set_state};
 use crate::{
     mesh_debug::MeshWireframe,
+    overlay::plugins::set_state,
     terrain::{HeightSource, Terrain, TerrainDebugView, TerrainDetail, TerrainState, TerrainStatus},
 };
 
-pub(super) fn show(ui: &mut Ui, world: &mut World) {
-    let terrains: Vec<_> = world.query_filtered::<Entity, With<Terrain>>().iter(world).collect();
-    let (Some(state), false) = (world.get_resource::<State<TerrainState>>(), terrains.is_empty()) else {
-        ui.weak("There is no terrain.");
-        return;
-    };
-    let mut frozen = *state.get() == TerrainState::Paused;
+pub(super) fn show(ui: &mut Ui, world: &mut World, terrain: Entity) {
+    let mut frozen =
+        world.get_resource::<State<TerrainState>>().is_some_and(|state| *state.get() == TerrainState::Paused);
     if ui.checkbox(&mut frozen, "Freeze detail").on_hover_text("Fly away to see how the terrain was cut").changed() {
         set_state(world, if frozen { TerrainState::Paused } else { TerrainState::Running });
     }
-    for entity in terrains {
-        ui.separator();
-        ui.strong(label(world, entity));
-        ui.push_id(entity, |ui| one_terrain(ui, world.entity_mut(entity)));
-    }
+    one_terrain(ui, world.entity_mut(terrain));
 }
 
 /// Returns whether anything has changed.
@@ -49,9 +41,6 @@ fn detail_controls(ui: &mut Ui, detail: &mut TerrainDetail) -> bool {
 
 fn one_terrain(ui: &mut Ui, mut entity: EntityWorldMut) -> Option<()> {
     let (status, mut detail) = (entity.get::<TerrainStatus>()?, entity.get::<TerrainDetail>()?.clone());
-    if let Some(error) = status.error() {
-        ui.colored_label(ui.visuals().error_fg_color, error.to_string());
-    }
     egui::Grid::new("figures").show(ui, |ui| {
         for (name, figure) in
             [("Patches", status.patches), ("Triangles", status.triangles), ("Tiles baking", status.tiles_baking)]
@@ -63,7 +52,10 @@ fn one_terrain(ui: &mut Ui, mut entity: EntityWorldMut) -> Option<()> {
     });
     let used = status.memory_bytes as f32 / (1 << 20) as f32;
     let memory = format!("{used:.1} of {} MiB", detail.budget_mib);
-    ui.add(egui::ProgressBar::new(used / detail.budget_mib.max(1) as f32).desired_width(340.0).text(memory));
+    ui.add(egui::ProgressBar::new(used / detail.budget_mib.max(1) as f32).desired_width(320.0).text(memory));
+    if status.texture_bytes > 0 {
+        ui.weak(format!("Textures take {:.1} MiB more.", status.texture_bytes as f32 / (1 << 20) as f32));
+    }
     if status.coarsening > 1.0 {
         ui.weak(format!("Detail is {:.1} times coarser than asked, to fit.", status.coarsening));
     }

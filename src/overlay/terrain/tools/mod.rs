@@ -1,0 +1,115 @@
+//! The tools. A new one is a file with a [`Tool`], a variant of [`TerrainTool`], and a line in [`Toolbox`].
+
+mod erase;
+mod flatten;
+mod holes;
+mod paint;
+mod raise;
+mod ramp;
+mod roughen;
+mod smooth;
+mod stamp;
+mod tint;
+
+use bevy::prelude::*;
+use bevy_egui::egui::Ui;
+
+use super::TerrainTools;
+use crate::terrain::{Brush, BrushEffect};
+
+/// One of the overlay's [`TerrainTools`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum TerrainTool {
+    /// Lifts the ground.
+    Raise,
+    /// Digs.
+    Lower,
+    /// Levels the ground.
+    Flatten,
+    /// Evens bumps out.
+    Smooth,
+    /// Makes a straight slope between two clicks.
+    Ramp,
+    /// Adds bumps.
+    Roughen,
+    /// Adds the heights of an image.
+    Stamp,
+    /// Paints [`TerrainTools::layer`].
+    Paint,
+    /// Colours the ground.
+    Tint,
+    /// Opens a hole.
+    CutHole,
+    /// Closes holes that were cut.
+    FillHole,
+    /// Takes the ground back to its source.
+    Erase,
+}
+
+pub(super) trait Tool: Send + Sync {
+    /// How to use it, in one line.
+    fn hint(&self) -> &'static str;
+
+    /// Its own settings, under those that all tools share. It may leave news.
+    fn settings(&mut self, _ui: &mut Ui, _news: &mut String) {}
+
+    /// What a press on the ground at a world `point` does.
+    fn press(&mut self, point: Vec3, tools: &TerrainTools) -> Action;
+
+    /// Where a line to the mouse should begin, if anywhere.
+    fn start(&self) -> Option<Vec3> {
+        None
+    }
+}
+
+pub(super) enum Action {
+    /// Begins a stroke.
+    Drag(Brush),
+    /// Applies a brush once.
+    Dab(Brush),
+    /// Changes no ground.
+    Say(String),
+}
+
+impl TerrainTools {
+    /// A brush with the settings that all tools share.
+    fn brush(&self, effect: BrushEffect, center: Vec3) -> Brush {
+        Brush::new(effect, center, self.radius).with_strength(self.strength).with_hardness(1.0 - self.falloff)
+    }
+}
+
+/// Every tool, with its label, in the order of the buttons.
+#[derive(Resource)]
+pub(super) struct Toolbox(Vec<(TerrainTool, &'static str, Box<dyn Tool>)>);
+
+impl Default for Toolbox {
+    fn default() -> Self {
+        use TerrainTool::*;
+        Self(vec![
+            (Raise, "Raise", Box::new(raise::Raise::UP)),
+            (Lower, "Lower", Box::new(raise::Raise::DOWN)),
+            (Flatten, "Flatten", Box::new(flatten::Flatten::default())),
+            (Smooth, "Smooth", Box::new(smooth::Smooth)),
+            (Ramp, "Ramp", Box::new(ramp::Ramp::default())),
+            (Roughen, "Roughen", Box::new(roughen::Roughen::default())),
+            (Stamp, "Stamp", Box::new(stamp::Stamp::default())),
+            (Paint, "Paint", Box::new(paint::Paint::default())),
+            (Tint, "Tint", Box::new(tint::Tint::default())),
+            (CutHole, "Cut hole", Box::new(holes::Holes::Cut)),
+            (FillHole, "Fill hole", Box::new(holes::Holes::Fill)),
+            (Erase, "Erase", Box::new(erase::Erase)),
+        ])
+    }
+}
+
+impl Toolbox {
+    pub fn labels(&self) -> impl Iterator<Item = (TerrainTool, &'static str)> {
+        self.0.iter().map(|(tool, label, _)| (*tool, *label))
+    }
+
+    pub fn get(&mut self, tool: TerrainTool) -> &mut dyn Tool {
+        let index = self.0.iter().position(|(known, ..)| *known == tool).unwrap_or_default();
+        &mut *self.0[index].2
+    }
+}

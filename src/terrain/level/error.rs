@@ -1,0 +1,22 @@
+//! Why a level is refused.
+
+use std::io;
+
+/// Why a level cannot be read.
+#[derive(thiserror::Error, Debug)]
+#[non_exhaustive]
+pub enum LevelError {
+    /// The bytes are not a whole level, or name a component that the app has not registered.
+    #[error("the level is damaged: {0}")]
+    Damaged(String),
+    /// The level is from a later release.
+    #[error("the level has format version {0}, which needs a later bevy_relief")]
+    UnknownVersion(u32),
+    /// The file could not be read.
+    #[error(transparent)]
+    File(#[from] io::Error),
+}
+
+pub(super) fn damaged(cause: impl ToString) -> LevelError {
+    LevelError::Damaged(cause.to_string())
+}
