@@ -1,12 +1,6 @@
 #![doc = include_str!("../README.md")]
 #![cfg_attr(
-    not(all(
-        feature = "terrain",
-        feature = "normal_mapped",
-        feature = "sphere",
-        feature = "life",
-        feature = "overlay"
-    )),
+    not(all(feature = "water", feature = "normal_mapped", feature = "sphere", feature = "life", feature = "overlay")),
     allow(dead_code, unused_imports, unused_macros, reason = "the plugins that are left out use these")
 )]
 
@@ -31,6 +25,8 @@ mod state;
 pub mod tangent;
 #[cfg(feature = "terrain")]
 pub mod terrain;
+#[cfg(feature = "water")]
+pub mod water;
 
 pub use gpu::GpuVertexSystems;
 /// The version of `noise` that this crate takes.
@@ -67,6 +63,8 @@ impl PluginGroup for ReliefPlugins {
         let group = PluginGroupBuilder::start::<Self>().add(tangent::TangentSpacePlugin);
         #[cfg(feature = "terrain")]
         let group = group.add(terrain::TerrainPlugin);
+        #[cfg(feature = "water")]
+        let group = group.add(water::WaterPlugin);
         #[cfg(feature = "normal_mapped")]
         let group = group.add(normal_mapped::NormalMappedPlugin);
         #[cfg(feature = "sphere")]

@@ -11,6 +11,7 @@ mod materials;
 mod rig;
 mod static_terrain;
 mod terrain;
+mod valley;
 
 use std::time::Instant;
 
@@ -21,7 +22,7 @@ use rig::Rig;
 /// A row's figure, and the measurements behind it.
 type Row = (f64, String);
 
-const ROWS: [(&str, fn() -> Row); 21] = [
+const ROWS: [(&str, fn() -> Row); 25] = [
     ("life_vs_naive", life::against_naive),
     ("life_vs_golly", life::against_golly),
     ("life_any_rule", life::any_rule),
@@ -33,6 +34,10 @@ const ROWS: [(&str, fn() -> Row); 21] = [
     ("terrain_worst_frame", terrain::worst_frame),
     ("terrain_sculpting", terrain::sculpting),
     ("terrain_32_layers", layers::thirty_two_against_eight),
+    ("water_over_half", valley::water_over_half_the_screen),
+    ("far_shadows", valley::far_shadows),
+    ("thousand_pads", valley::thousand_pads),
+    ("tenfold_erosion", valley::tenfold_erosion),
     ("material_vs_standard", materials::against_standard),
     ("idle_overhead", idle_overhead),
     ("first_picture_seconds", terrain::first_picture),

@@ -9,7 +9,7 @@ use bevy::{
     render::view::screenshot::{Screenshot, ScreenshotCaptured},
     time::TimeUpdateStrategy,
 };
-use bevy_relief::{prelude::*, terrain::TerrainError};
+use bevy_relief::{prelude::*, terrain::TerrainError, water::LakeStatus};
 
 use super::{fail, headless};
 
@@ -58,10 +58,11 @@ fn redirect_cameras(
 
 fn take_when_settled(
     mut commands: Commands,
-    (unfinished, mut terrains, boards): (
+    (unfinished, mut terrains, boards, lakes): (
         Query<&Unfinished>,
         Query<(&TerrainStatus, &mut Visibility)>,
         Query<&LifeStatus>,
+        Query<&LakeStatus>,
     ),
     (materials, spheres): (Res<Assets<NormalMapped>>, Res<Assets<SphereMaterial>>),
     (picture, assets): (Res<Picture>, Res<AssetServer>),
@@ -76,6 +77,7 @@ fn take_when_settled(
         .iter()
         .all(|waiting| waiting.0.as_ref().is_some_and(|asset| assets.is_loaded_with_dependencies(asset)))
         && terrains.iter().all(|(status, _)| status.is_settled())
+        && lakes.iter().all(LakeStatus::is_settled)
         && boards.iter().all(LifeStatus::is_settled)
         && materials.iter().all(|(_, material)| material.is_ready())
         && spheres.iter().all(|(_, sphere)| sphere.extension.is_ready());

@@ -2,6 +2,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod export;
 mod flight;
 mod keys;
 
@@ -12,9 +13,10 @@ use bevy_relief::{
     overlay::TerrainTools,
     prelude::*,
     terrain::{
-        ByteOrder, HeightSource, HeightmapSettings, LevelFile, Resampling, RgbEncoding, TerrainDebugView, TerrainLevel,
-        Voids,
+        ByteOrder, Erode, ErosionError, HeightSource, HeightmapSettings, LevelFile, Resampling, RgbEncoding,
+        TerrainDebugView, TerrainLevel, TerrainShadows, Voids,
     },
+    water::{Sea, WaterLook},
 };
 use common::{
     Flags, Help, classic,
@@ -66,6 +68,12 @@ struct Arguments {
     /// Use only these of the file's columns and rows
     #[arg(long, value_name = "X0,Z0,X1,Z1", requires = "file", value_parser = |text: &str| common::numbers::<u32, 4>(text, &[',']))]
     crop: Option<[u32; 4]>,
+    /// Let rain shape the ground first
+    #[arg(long, conflicts_with = "classic")]
+    erode: bool,
+    /// Write the heights to a 16-bit PNG, and exit
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["classic", "endless", "level"])]
+    export: Option<PathBuf>,
     /// Chooses the generated landscape, or the noise
     #[arg(long, default_value_t = 0)]
     seed: u32,
@@ -103,6 +111,17 @@ struct Opened(Option<Heightmap>);
 struct Scenery;
 
 impl Arguments {
+    fn landscape(&self) -> Terrain {
+        let landscape = Terrain::landscape(self.seed);
+        if self.endless { landscape.endless(ENDLESS_VIEW) } else { landscape.with_size(Vec2::splat(16_384.0)) }
+    }
+
+    fn erosion(&self, terrain: &Terrain) -> Erode {
+        let mut erosion = Erode::default().with_seed(self.seed);
+        erosion.sea_level = terrain.water_level;
+        erosion
+    }
+
     fn terrain_of(&self, map: &Heightmap, handle: Handle<Heightmap>) -> Terrain {
         let noise_height = self.noise.unwrap_or(map.cell_size().min_element() / 20.0);
         let mut terrain = Terrain::from_heightmap(handle);
@@ -154,6 +173,12 @@ fn main() -> AppExit {
         println!("{} x {} samples, heights {} to {}", size.x, size.y, heights.start(), heights.end());
         return AppExit::Success;
     }
+    if arguments.erode && arguments.endless {
+        common::fail(ErosionError::Endless);
+    }
+    if let Some(path) = &arguments.export {
+        return export::run(&arguments, heightmap, path);
+    }
     let mut app = common::app("terrain", &mut arguments.flags, KEYS);
     if let Some(path) = &arguments.level {
         let level = LevelFile::open(path, app.world().resource());
@@ -202,21 +227,34 @@ fn build_scene(
             (Some(map), _) => frame_heightmap(map, arguments.terrain_of(map, heightmaps.add(map.clone()))),
             (None, Some(level)) => frame_level(level.1.clone(), &heightmaps),
             (None, None) => {
-                let landscape = Terrain::landscape(arguments.seed);
                 commands.entity(camera).insert_if(flight::Autopilot::Glide, || guided);
-                let landscape = if arguments.endless {
-                    landscape.endless(ENDLESS_VIEW)
-                } else {
-                    landscape.with_size(Vec2::splat(16_384.0))
-                };
-                (landscape, LAKE_VIEW.0, LAKE_VIEW.1, 9000.0)
+                (arguments.landscape(), LAKE_VIEW.0, LAKE_VIEW.1, 9000.0)
             }
         };
-        commands.entity(terrain).insert_if((source, quality.detail(), TerrainLayers::natural()), || level.is_none());
+        // The debug views show the terrain alone, with its own flat water.
+        let sea_level = source.water_level.filter(|_| arguments.view.is_none() && level.is_none());
+        commands.entity(terrain).insert_if(arguments.erosion(&source), || arguments.erode);
+        if level.is_none() {
+            commands.entity(terrain).insert((
+                source.clone(),
+                quality.detail(),
+                TerrainLayers::natural(),
+                TerrainShadows::default(),
+            ));
+        }
+        if let Some(sea_level) = sea_level {
+            let sea =
+                (Name::new("Sea"), Sea::default(), WaterLook::default(), Transform::from_xyz(0.0, sea_level, 0.0));
+            commands
+                .entity(terrain)
+                .insert((source.without_water(), TerrainLayers::natural().with_shore(sea_level)))
+                .with_child(sea);
+        }
         let projection = PerspectiveProjection { far: 100.0 * reach, near: (reach / 1e4).min(0.1), ..default() };
         commands.entity(camera).insert((flags.view_from(eye, target), Projection::from(projection)));
         if arguments.view.is_none() {
-            commands.spawn((Scenery, outdoors.sun(quality, reach)));
+            // Bevy's own shadows are the sharper nearby. The terrain casts the far ones.
+            commands.spawn((Scenery, outdoors.sun(quality, reach / 8.0)));
             commands.entity(camera).insert(outdoors.air(quality, reach));
         } else {
             // With no normal maps, the view shows the heights' own normals.

@@ -9,6 +9,8 @@ pub(super) fn show(ui: &mut Ui, world: &mut World) {
     Grid::new("plugins").spacing([12.0, 8.0]).show(ui, |ui| {
         #[cfg(feature = "terrain")]
         switch::<crate::terrain::TerrainState>(ui, world, "Terrain");
+        #[cfg(feature = "water")]
+        switch::<crate::water::WaterState>(ui, world, "Water");
         #[cfg(feature = "normal_mapped")]
         switch::<crate::normal_mapped::NormalMappedState>(ui, world, "Normal mapping");
         #[cfg(feature = "sphere")]

@@ -34,6 +34,8 @@ mod atlas;
 
 mod mesh;
 
+mod shadows;
+
 mod material;
 
 mod query;
@@ -42,29 +44,41 @@ mod edit;
 
 mod level;
 
+pub(crate) mod shapes;
+
+mod erosion;
+
 #[cfg(feature = "avian")]
 mod physics;
 
 pub use atlas::TerrainAtlas;
 pub use components::{
     Band, GroundTexture, LayerHeights, Terrain, TerrainDebugView, TerrainDetail, TerrainExtent, TerrainFocus,
-    TerrainLayer, TerrainLayers, TerrainSpacing, TerrainStatus, TerrainViewer, terrain_failed, terrain_loaded,
+    TerrainLayer, TerrainLayers, TerrainShadows, TerrainSpacing, TerrainStatus, TerrainViewer, terrain_failed,
+    terrain_loaded,
 };
 pub use edit::{
     Brush, BrushEffect, BrushStroke, EditError, TerrainEdit, TerrainEdited, TerrainEditor, TerrainHistory, TerrainSaved,
 };
+pub use erosion::{Erode, Eroded, ErodedStream, ErosionError, ErosionProgress};
 pub use error::TerrainError;
 pub use field::{
-    ModifierArea, ModifierSample, RegisterTerrainModifier, TerrainChanged, TerrainChannels, TerrainModifier,
+    ModifierArea, ModifierPiece, ModifierSample, RegisterTerrainModifier, TerrainChanged, TerrainChannels,
+    TerrainModifier,
 };
 pub(crate) use level::has_unsaved_changes;
+#[cfg(feature = "water")]
+pub(crate) use level::register_part_settings;
 pub use level::{EditsFile, LevelError, LevelFile, RegisterLevelComponent, TerrainEdits, TerrainLevel, save_level};
 pub use material::{RegisterTerrainMaterial, TerrainExtension, TerrainExtensionPlugin};
 pub use mesh::TerrainPatch;
+#[cfg(all(feature = "avian", feature = "water"))]
+pub(crate) use physics::physics_schedules;
 #[cfg(feature = "avian")]
 pub use physics::{TerrainCollider, TerrainColliderFocus, TerrainColliders};
 pub use query::{HeightGrid, TerrainHit, TerrainQuery, TerrainRegion, TerrainRegions, TerrainSnapshot};
 pub use schedule::{TerrainStage, TerrainState, TerrainSystems};
+pub use shapes::{Course, CoursePoint, HeightStamp, Pad, Road};
 pub use source::{
     HeightFn, HeightSource, Resampling,
     heightmap::{ByteOrder, Heightmap, HeightmapError, HeightmapSettings, RgbEncoding, Voids},
@@ -92,12 +106,24 @@ impl Plugin for TerrainPlugin {
         init_plugin_state::<TerrainState>(app);
         register_types(app);
         order_stages(app);
-        app.add_plugins((field::FieldPlugin, query::QueryPlugin, edit::EditPlugin, level::LevelPlugin));
+        app.add_plugins((
+            field::FieldPlugin,
+            query::QueryPlugin,
+            edit::EditPlugin,
+            level::LevelPlugin,
+            shapes::ShapesPlugin,
+            erosion::ErosionPlugin,
+        ));
         #[cfg(feature = "avian")]
         app.add_plugins(physics::ColliderPlugin);
         if has_renderer(app) {
             add_once(app, TangentSpacePlugin);
-            app.add_plugins((atlas::AtlasPlugin, mesh::MeshPlugin, material::TerrainMaterialPlugin));
+            app.add_plugins((
+                atlas::AtlasPlugin,
+                mesh::MeshPlugin,
+                shadows::ShadowPlugin,
+                material::TerrainMaterialPlugin,
+            ));
             crate::register_own_terrain_materials(app);
         }
     }
@@ -123,6 +149,7 @@ fn register_types(app: &mut App) {
         .register_type::<TerrainDetail>()
         .register_type::<TerrainLayers>()
         .register_type::<TerrainDebugView>()
+        .register_type::<TerrainShadows>()
         .register_type::<TerrainStatus>()
         .register_type::<TerrainViewer>()
         .register_type::<TerrainFocus>();
@@ -141,7 +168,9 @@ mod tests {
 
     #[test]
     fn each_folder_imports_only_those_above_it() {
-        let declared = include_str!("mod.rs").lines().filter_map(|line| line.strip_prefix("mod ")?.strip_suffix(';'));
+        let declared = include_str!("mod.rs")
+            .lines()
+            .filter_map(|line| line.trim_start_matches("pub(crate) ").strip_prefix("mod ")?.strip_suffix(';'));
         let folders: Vec<_> = declared.collect();
         for (place, folder) in folders.iter().enumerate() {
             let files = rust_files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src/terrain").join(folder));

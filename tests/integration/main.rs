@@ -17,5 +17,6 @@ mod rig;
 mod showcase;
 mod terrain;
 mod terrain_tab;
+mod water;
 
 use showcase::common;

@@ -10,7 +10,8 @@ use bevy::{
 use bevy_relief::{
     overlay::{TerrainTools, egui},
     prelude::*,
-    terrain::{Band, BrushEffect, TerrainSnapshot},
+    terrain::{Band, BrushEffect, HeightSource, Pad, Road, TerrainSnapshot},
+    water::{LakeStatus, River},
 };
 use egui::accesskit::Role;
 use egui_kittest::{Harness, kittest::Queryable};
@@ -240,4 +241,53 @@ fn layers_are_arranged_and_no_file_or_unsaved_work_is_lost_unasked() {
     let imported = ground(editor.rig(), terrain);
     assert!(imported.0.heights.iter().zip(&saved.0.heights).all(|(new, old)| (new - old).abs() < 0.01));
     assert!(imported.1 != saved.1 && editor.shows("unsaved"));
+}
+
+#[test]
+fn shapes_are_placed_dragged_and_deleted_and_the_ground_eroded_with_undo() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut editor = Editor::new(hilly(192.0), folder.path());
+    let terrain = editor.terrain;
+    let untouched = ground(editor.rig(), terrain);
+    let road = |editor: &mut Editor| {
+        editor.rig().run(|roads: Query<&Road>| {
+            roads.iter().flat_map(|road| &road.points).map(|point| point.xz().round()).collect::<Vec<_>>()
+        })
+    };
+
+    editor.use_tool("Road", vec2(-70.0, -70.0), 1);
+    assert_eq!(road(&mut editor), []);
+    editor.hold(vec2(0.0, -60.0), 1);
+    editor.hold(vec2(70.0, -70.0), 1);
+    editor.move_to(vec2(2.0, -60.0));
+    editor.button(ButtonState::Pressed);
+    editor.ui.step();
+    editor.move_to(vec2(12.0, -30.0));
+    editor.button(ButtonState::Released);
+    editor.ui.run_steps(2);
+    assert_eq!(road(&mut editor), [vec2(-70.0, -70.0), vec2(10.0, -30.0), vec2(70.0, -70.0)]);
+    editor.click("Delete the point");
+    assert_eq!(road(&mut editor).len(), 2);
+    editor.click("Undo");
+    editor.click("Undo");
+    assert_eq!(road(&mut editor)[1], vec2(0.0, -60.0));
+
+    let level = editor.use_tool("Pad", vec2(60.0, 0.0), 2);
+    assert!(
+        level.height(vec2(56.0, 4.0)) == level.height(vec2(64.0, -4.0)) && editor.rig().run(any_with_component::<Pad>)
+    );
+    editor.use_tool("River", vec2(60.0, 70.0), 1);
+    editor.hold(vec2(20.0, 80.0), 1);
+    assert!(editor.rig().run(any_with_component::<River>));
+    // The hills have a hollow here.
+    editor.use_tool("Lake", vec2(-33.0, 0.0), 1);
+    editor.rig().until(|rig| rig.run(|lake: Single<&LakeStatus>| lake.level.is_some()));
+
+    editor.click("Erosion");
+    editor.click("Erode");
+    editor.rig().until(|rig| matches!(rig.get::<Terrain>(terrain).source, HeightSource::Heightmap(_)));
+    (0..6).for_each(|_| editor.click("Undo"));
+    assert!(ground(editor.rig(), terrain) == untouched);
+    editor.click("Redo");
+    assert_eq!(road(&mut editor).len(), 2);
 }

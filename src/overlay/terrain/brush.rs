@@ -7,7 +7,7 @@ use bevy::{ecs::system::SystemParam, prelude::*};
 use super::{
     TerrainTools,
     mouse::{Mouse, Step},
-    tools::{Action, Toolbox},
+    tools::{Action, Gesture, Toolbox},
 };
 use crate::{
     overlay::select::{Outline, Views},
@@ -27,10 +27,15 @@ pub(super) struct Held {
     /// The mouse points at the ground as it was at the press. Otherwise the brush would creep toward
     /// the camera as the ground rose, at a pace that depended on the frame rate.
     ground: TerrainSnapshot,
-    brush: Brush,
+    /// Nothing for a tool that places entities.
+    brush: Option<Brush>,
     /// Nothing while the mouse is off the terrain, so that no line joins where it left and came back.
     stroke: Option<BrushStroke>,
 }
+
+/// What the mouse has done in this frame, for a tool that places entities.
+#[derive(Resource, Default)]
+pub(super) struct Gestures(Vec<Gesture>);
 
 #[derive(SystemParam)]
 pub(super) struct Hand<'w, 's> {
@@ -39,6 +44,7 @@ pub(super) struct Hand<'w, 's> {
     views: Views<'w, 's>,
     tools: ResMut<'w, TerrainTools>,
     toolbox: ResMut<'w, Toolbox>,
+    gestures: ResMut<'w, Gestures>,
     held: Local<'s, Option<Held>>,
 }
 
@@ -47,13 +53,13 @@ impl Hand<'_, '_> {
     fn ground_under(&mut self, cursor: Vec2) -> Option<(TerrainHit, TerrainSnapshot)> {
         let ray = self.views.ray_through(cursor)?;
         if let Some(held) = &*self.held {
-            return Some((held.ground.pick(ray)?, held.ground.clone()));
+            return Some((pick(&held.ground, ray)?, held.ground.clone()));
         }
         let query = self.editor.query();
         let shown = self.terrains.iter().filter(|(_, visible)| visible.get());
         let grounds = shown.filter_map(|(terrain, _)| query.snapshot(terrain)).map(TerrainSnapshot::ignoring_holes);
         grounds
-            .filter_map(|ground| Some((ground.pick(ray)?, ground)))
+            .filter_map(|ground| Some((pick(&ground, ray)?, ground)))
             .min_by(|a, b| a.0.distance.total_cmp(&b.0.distance))
     }
 
@@ -65,7 +71,11 @@ impl Hand<'_, '_> {
         match self.toolbox.get(self.tools.tool?).press(hit.position, &self.tools) {
             Action::Drag(brush) => {
                 let stroke = Some(BrushStroke::new(brush.clone()));
-                *self.held = Some(Held { terrain: hit.terrain, ground, brush, stroke });
+                *self.held = Some(Held { terrain: hit.terrain, ground, brush: Some(brush), stroke });
+            }
+            Action::Place => {
+                self.gestures.0.push(Gesture::Press(hit));
+                *self.held = Some(Held { terrain: hit.terrain, ground, brush: None, stroke: None });
             }
             Action::Dab(brush) => self.apply(hit.terrain, &[brush]),
             Action::Say(news) => self.tools.news = news,
@@ -75,12 +85,12 @@ impl Hand<'_, '_> {
 
     fn drag(&mut self, cursor: Vec2, seconds: f32) {
         let Some(held) = &mut *self.held else { return };
-        let Some(hit) = self.views.ray_through(cursor).and_then(|ray| held.ground.pick(ray)) else {
+        let Some(hit) = self.views.ray_through(cursor).and_then(|ray| pick(&held.ground, ray)) else {
             held.stroke = None;
             return;
         };
+        let Some(mut brush) = held.brush.clone() else { return self.gestures.0.push(Gesture::Drag(hit.position)) };
         let stroke = held.stroke.get_or_insert_with(|| {
-            let mut brush = held.brush.clone();
             brush.center = hit.position.with_y(brush.center.y);
             BrushStroke::new(brush)
         });
@@ -118,7 +128,8 @@ impl Hand<'_, '_> {
             let is_released = matches!(steps.last(), Some(Step::Release));
             let stride = path.len().div_ceil(MAX_DRAGS).max(1);
             let mut path: Vec<_> = path.into_iter().rev().step_by(stride).rev().collect();
-            if path.is_empty() {
+            // A click that does not move leaves a point exactly where it is.
+            if path.is_empty() && self.held.as_ref().is_some_and(|held| held.brush.is_some()) {
                 path.extend(pressed_at.or(mouse.aim.filter(|_| !is_released)));
             }
             let seconds = if pressed_at.is_some() && is_released { CLICK_SECONDS } else { seconds };
@@ -127,9 +138,19 @@ impl Hand<'_, '_> {
             }
             if is_released {
                 *self.held = None;
+                self.gestures.0.push(Gesture::Release);
                 self.tools.history.end_stroke();
             }
         }
+    }
+
+    fn draw_handles(&mut self, cursor: Vec2, gizmos: &mut Gizmos<Outline>) -> Option<()> {
+        let eye = self.views.ray_through(cursor)?.origin;
+        for (point, is_chosen) in self.toolbox.get(self.tools.tool?).handles()? {
+            let color = if is_chosen { Color::srgb(1.0, 0.6, 0.1) } else { Color::WHITE };
+            gizmos.sphere(point, 0.006 * point.distance(eye), color).resolution(12);
+        }
+        Some(())
     }
 
     /// A ring at the brush's edge, and a fainter one where its falloff begins.
@@ -137,14 +158,16 @@ impl Hand<'_, '_> {
         let (hit, _) = self.ground_under(cursor)?;
         let ground = self.editor.query().snapshot(hit.terrain)?.ignoring_holes();
         let mut drape = |points: &mut dyn Iterator<Item = Vec2>, alpha: f32| {
-            let draped: Vec<_> = points.map(|point| ground.ground(point).map(|hit| hit.position)).collect();
+            let draped: Vec<_> =
+                points.map(|point| ground.ground(point).map(|hit| hit.position + Vec3::Y * hit.water_depth)).collect();
             for run in draped.split(Option::is_none) {
                 gizmos.linestrip(run.iter().flatten().copied(), Color::srgba(1.0, 0.9, 0.4, alpha));
             }
         };
         let center = hit.position.xz();
         let fractions = || (0..=RING_POINTS).map(|step| step as f32 / RING_POINTS as f32);
-        let radius = within(self.tools.radius, 0.0..=1e9);
+        let has_brush = self.toolbox.get(self.tools.tool?).handles().is_none();
+        let radius = if has_brush { within(self.tools.radius, 0.0..=1e9) } else { 0.008 * hit.distance };
         for (radius, alpha) in [(radius, 1.0), (radius * (1.0 - within(self.tools.falloff, 0.0..=1.0)), 0.4)] {
             drape(&mut fractions().map(|turn| center + radius * Vec2::from_angle(TAU * turn)), alpha);
         }
@@ -157,6 +180,25 @@ impl Hand<'_, '_> {
 pub(super) fn use_tool(mut hand: Hand, mouse: Res<Mouse>, time: Res<Time<Real>>, gizmos: Option<Gizmos<Outline>>) {
     hand.follow(&mouse, time.delta_secs());
     if let Some((cursor, mut gizmos)) = mouse.aim.zip(gizmos) {
+        hand.draw_handles(cursor, &mut gizmos);
         hand.draw(cursor, &mut gizmos);
     }
+}
+
+pub(super) fn place_entities(world: &mut World) {
+    let gestures = std::mem::take(&mut world.resource_mut::<Gestures>().0);
+    let Some(tool) = world.resource::<TerrainTools>().tool else { return };
+    world.resource_scope(|world, mut tools: Mut<TerrainTools>| {
+        world.resource_scope(|world, mut toolbox: Mut<Toolbox>| toolbox.get(tool).place(&gestures, world, &mut tools));
+    });
+}
+
+/// The ground under what the ray meets. A terrain's flat water hides its bed, so there that is the water.
+fn pick(ground: &TerrainSnapshot, ray: Ray3d) -> Option<TerrainHit> {
+    let hit = ground.pick(ray)?;
+    let surface = hit.position + Vec3::Y * hit.water_depth;
+    let to_water = ray.intersect_plane(surface, InfinitePlane3d::new(Vec3::Y)).filter(|_| hit.water_depth > 0.0);
+    let under_water =
+        to_water.and_then(|distance| Some(TerrainHit { distance, ..ground.ground(ray.get_point(distance).xz())? }));
+    under_water.or(Some(hit))
 }

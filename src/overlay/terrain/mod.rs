@@ -3,6 +3,7 @@
 mod brush;
 mod chooser;
 mod detail;
+mod erosion;
 mod files;
 mod layer_list;
 mod layer_settings;
@@ -20,7 +21,7 @@ use bevy::{
 use bevy_egui::egui::{self, Ui};
 
 use super::{Overlay, OverlaySystems, entities::label, thumbnails::Thumbnails};
-use crate::terrain::{EditError, Terrain, TerrainEditor, TerrainHistory, TerrainPlugin, TerrainStatus};
+use crate::terrain::{EditError, Erode, Terrain, TerrainEditor, TerrainHistory, TerrainPlugin, TerrainStatus};
 
 /// The tools of the overlay's Terrain tab. Change it to give them keys of your own.
 ///
@@ -74,10 +75,19 @@ impl TerrainTools {
 
 pub(super) fn install(app: &mut App) {
     if app.is_plugin_added::<TerrainPlugin>() {
-        app.init_resource::<tools::Toolbox>().init_resource::<mouse::Mouse>().init_resource::<files::Homes>();
+        let has_tool = |tools: Res<TerrainTools>| tools.tool.is_some();
+        app.init_resource::<tools::Toolbox>()
+            .init_resource::<mouse::Mouse>()
+            .init_resource::<files::Homes>()
+            .init_resource::<brush::Gestures>();
         app.insert_resource(chooser::AssetFolder::of(app));
         app.add_systems(First, mouse::take_clicks.after(MessageUpdateSystems).before(PickingSystems::Input))
-            .add_systems(Update, (brush::use_tool, files::report_saves).chain().in_set(OverlaySystems));
+            .add_systems(
+                Update,
+                (brush::use_tool, brush::place_entities.run_if(has_tool), files::report_saves)
+                    .chain()
+                    .in_set(OverlaySystems),
+            );
     }
 }
 
@@ -86,6 +96,7 @@ pub(super) struct TerrainTab {
     terrain: Option<Entity>,
     last_selected: Option<Entity>,
     files: files::Files,
+    erosion: Erode,
     layer_settings: layer_settings::LayerSettings,
 }
 
@@ -108,6 +119,9 @@ impl TerrainTab {
                     layer_list::show(ui, world, terrain, &mut tools, thumbnails);
                     self.layer_settings.show(ui, world, terrain, &mut tools);
                 });
+                section("Erosion")
+                    .default_open(false)
+                    .show(ui, |ui| erosion::show(ui, world, terrain, &mut tools, &mut self.erosion));
             });
         }
         section("Detail").show(ui, |ui| detail::show(ui, world, terrain));

@@ -17,7 +17,7 @@ pub(super) use viewers::Viewers;
 use bevy::{camera::visibility::RenderLayers, prelude::*, render::renderer::RenderDevice, shader::load_shader_library};
 
 use super::{
-    components::{Terrain, TerrainDetail, TerrainLayers},
+    components::{Terrain, TerrainDetail, TerrainLayers, TerrainStatus},
     field::Ground,
     schedule::{TerrainStage, TerrainState},
 };
@@ -42,6 +42,7 @@ fn stream_tiles(
     mut terrains: Query<(
         Entity,
         (&Terrain, &TerrainDetail, &GlobalTransform, Option<&RenderLayers>),
+        &TerrainStatus,
         (&Ground, &TerrainLayers, &mut Streamer, Option<&TerrainAtlas>),
     )>,
     viewers: Viewers,
@@ -49,7 +50,13 @@ fn stream_tiles(
     (state, time): (Res<State<TerrainState>>, Res<Time<Real>>),
     mut images: ResMut<Assets<Image>>,
 ) {
-    for (entity, (terrain, detail, transform, layers), (ground, ground_layers, mut streamer, atlas)) in &mut terrains {
+    for (entity, (terrain, detail, transform, layers), status, (ground, ground_layers, mut streamer, atlas)) in
+        &mut terrains
+    {
+        // Tiles of ground that is about to be replaced would only slow its erosion.
+        if status.erosion_pending && atlas.is_none() {
+            continue;
+        }
         let frame = Frame {
             terrain,
             detail,

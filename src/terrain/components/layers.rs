@@ -3,7 +3,10 @@
 use bevy::prelude::*;
 
 use super::{Band, GroundTexture, Terrain, TerrainLayer};
-use crate::settings::{FoldedInParts, builders, within};
+use crate::{
+    settings::{FoldedInParts, builders, within},
+    terrain::space::is_height,
+};
 
 /// The look of a [`Terrain`] that has no material of its own.
 ///
@@ -18,6 +21,8 @@ pub struct TerrainLayers {
     pub layers: Vec<TerrainLayer>,
     /// What the layers' height bands count in.
     pub heights: LayerHeights,
+    /// The height of the shore, for relative heights, where the water is not the terrain's own.
+    pub shore: Option<f32>,
     /// How much noise roughens the layers' borders, colours and normals; 0 for none.
     #[reflect(@0.0..=2.0_f32)]
     pub variation: f32,
@@ -114,6 +119,7 @@ impl TerrainLayers {
         Self {
             layers: layers.into_iter().collect(),
             heights: default(),
+            shore: None,
             variation: 1.0,
             splat_maps: default(),
             more_splat_maps: Vec::new(),
@@ -126,6 +132,7 @@ impl TerrainLayers {
 
     builders! {
         with_heights => heights: LayerHeights,
+        with_shore => shore: f32,
         with_variation => variation: f32,
         with_splat_maps => splat_maps: [Option<Handle<Image>>; 2],
         with_more_splat_maps => more_splat_maps: Vec<Option<Handle<Image>>>,
@@ -180,7 +187,11 @@ impl TerrainLayers {
             LayerHeights::Relative => {
                 // Ground that stays clear of the water has no beach, and flat ground no peaks.
                 let span = (ground_range.y - ground_range.x).max(8.0 * terrain.cell_size.min(1.0));
-                let zero = terrain.water_level.unwrap_or(ground_range.x - 0.02 * span);
+                let zero = self
+                    .shore
+                    .filter(|&shore| is_height(shore))
+                    .or(terrain.water_level)
+                    .unwrap_or(ground_range.x - 0.02 * span);
                 vec2(zero, 1.0 / (ground_range.y - zero).max(0.5 * span).max(1e-6))
             }
         }

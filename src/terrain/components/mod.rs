@@ -5,11 +5,13 @@
 mod detail;
 mod layer;
 mod layers;
+mod shadows;
 mod status;
 mod terrain;
 
 pub use detail::{TerrainDebugView, TerrainDetail, TerrainFocus, TerrainSpacing, TerrainViewer};
 pub use layer::{Band, GroundTexture, TerrainLayer};
 pub use layers::{LayerHeights, TerrainLayers};
+pub use shadows::TerrainShadows;
 pub use status::{TerrainStatus, terrain_failed, terrain_loaded};
 pub use terrain::{Terrain, TerrainExtent};

@@ -35,6 +35,8 @@ pub struct TerrainStatus {
     pub(crate) first_maps_pending: bool,
     /// Whether a level, or its edits, are on their way.
     pub(crate) level_pending: bool,
+    pub(crate) erosion_pending: bool,
+    pub(crate) shadows_pending: bool,
     #[reflect(ignore, clone)]
     pub(crate) error: Option<TerrainError>,
 }
@@ -45,12 +47,12 @@ impl TerrainStatus {
     ///
     /// With no renderer, or while terrain is Off, it is true once queries can be answered.
     pub fn is_loaded(&self) -> bool {
-        self.loaded && !self.first_maps_pending && !self.level_pending
+        self.loaded && !self.first_maps_pending && !self.level_pending && !self.erosion_pending
     }
 
     /// Whether the picture is final for the cameras and the ground as they are now.
     pub fn is_settled(&self) -> bool {
-        self.settled && !self.maps_pending && !self.level_pending
+        self.settled && !self.maps_pending && !self.level_pending && !self.erosion_pending && !self.shadows_pending
     }
 
     /// What is wrong with the terrain, if anything. It is also logged, once.

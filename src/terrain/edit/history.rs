@@ -1,6 +1,6 @@
 //! Undo and redo by the stroke.
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, sync::Arc};
 
 use bevy::prelude::*;
 
@@ -43,13 +43,31 @@ pub struct TerrainHistory {
 #[derive(Debug)]
 struct Step {
     terrain: Entity,
-    edit: TerrainEdit,
+    inverse: Inverse,
     bytes: u64,
 }
 
+enum Inverse {
+    Edit(TerrainEdit),
+    /// For a change to entities: what takes it back, and what makes it again.
+    Commands([Arc<dyn Fn(&mut World) + Send + Sync>; 2]),
+}
+
+impl std::fmt::Debug for Inverse {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Edit(edit) => edit.fmt(f),
+            Self::Commands(_) => f.write_str("Commands"),
+        }
+    }
+}
+
+/// About what a step of [`Inverse::Commands`] holds: two copies of a road.
+const COMMANDS_BYTES: u64 = 4096;
+
 impl Step {
     fn new(terrain: Entity, edit: TerrainEdit) -> Self {
-        Self { terrain, bytes: edit.bytes(), edit }
+        Self { terrain, bytes: edit.bytes(), inverse: Inverse::Edit(edit) }
     }
 }
 
@@ -70,18 +88,35 @@ impl TerrainHistory {
         if inverse.is_empty() {
             return;
         }
-        let is_same_stroke =
-            |step: &mut Step| self.is_in_stroke && step.terrain == terrain && step.edit.frame == inverse.frame;
+        let is_same_stroke = |step: &mut Step| {
+            self.is_in_stroke
+                && step.terrain == terrain
+                && matches!(&step.inverse, Inverse::Edit(edit) if edit.frame == inverse.frame)
+        };
         let edit = match self.done.pop_back_if(is_same_stroke) {
-            Some(Step { mut edit, .. }) => {
+            Some(Step { inverse: Inverse::Edit(mut edit), .. }) => {
                 edit.absorb(inverse);
                 edit
             }
-            None => inverse,
+            _ => inverse,
         };
         self.done.push_back(Step::new(terrain, edit));
         self.undone.clear();
         self.is_in_stroke = true;
+        self.keep_to_budget();
+    }
+
+    /// Adds a change to a terrain's entities, which has been made already, as a stroke of its own.
+    pub(crate) fn record_commands(
+        &mut self,
+        terrain: Entity,
+        undo: impl Fn(&mut World) + Send + Sync + 'static,
+        redo: impl Fn(&mut World) + Send + Sync + 'static,
+    ) {
+        let inverse = Inverse::Commands([Arc::new(undo), Arc::new(redo)]);
+        self.done.push_back(Step { terrain, inverse, bytes: COMMANDS_BYTES });
+        self.undone.clear();
+        self.end_stroke();
         self.keep_to_budget();
     }
 
@@ -139,8 +174,15 @@ fn revert_last(
     to: &mut VecDeque<Step>,
 ) -> Result<bool, EditError> {
     from.retain(|step| editor.is_terrain(step.terrain));
-    let Some(Step { terrain, edit, .. }) = from.back() else { return Ok(false) };
-    to.push_back(Step::new(*terrain, editor.revert(*terrain, edit)?));
+    let Some(&Step { terrain, ref inverse, bytes }) = from.back() else { return Ok(false) };
+    to.push_back(match inverse {
+        Inverse::Edit(edit) => Step::new(terrain, editor.revert(terrain, edit)?),
+        Inverse::Commands([back, again]) => {
+            let command = back.clone();
+            editor.commands.queue(move |world: &mut World| command(world));
+            Step { terrain, inverse: Inverse::Commands([again.clone(), back.clone()]), bytes }
+        }
+    });
     from.pop_back();
     Ok(true)
 }

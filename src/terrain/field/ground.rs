@@ -15,7 +15,7 @@ use crate::terrain::{
         HeightSource,
         heightmap::{Heightmap, ProcessedHeightmaps},
     },
-    space::{Placement, overlap, touches},
+    space::{Placement, overlap},
 };
 
 /// What the game's app lacks, as a server's easily does.
@@ -178,18 +178,20 @@ impl Ground {
         self.change(|field| {
             let before = std::mem::replace(&mut field.modifiers, modifiers.into());
             // A modifier's place in the stack cannot change unless its copy does.
-            let mut gone: HashMap<_, _> = before.iter().map(|old| (Arc::as_ptr(&old.copy), old)).collect();
+            let mut gone: HashMap<_, _> = before.iter().map(|old| (old.copy.serial, old)).collect();
             let mut changes = Vec::new();
             for new in field.modifiers.iter() {
-                let old = gone.remove(&Arc::as_ptr(&new.copy));
+                let old = gone.remove(&new.copy.serial);
                 if old != Some(new) {
-                    changes.extend(old.into_iter().chain([new]).map(PlacedModifier::change));
+                    changes.extend(
+                        new.changes_beside(old).chain(old.into_iter().flat_map(|old| old.changes_beside(Some(new)))),
+                    );
                 }
             }
-            changes.extend(gone.into_values().map(PlacedModifier::change));
+            changes.extend(gone.into_values().flat_map(|old| old.changes_beside(None)));
             // A modifier sees the heights under it, so new ones may change anything that it does.
             for change in changes.iter_mut().filter(|change| change.channels.shape()) {
-                let above = field.modifiers.iter().filter(|other| touches(other.samples, change.samples));
+                let above = field.modifiers.iter().filter(|other| other.touches(change.samples));
                 change.channels = above.fold(change.channels, |channels, other| channels | other.copy.channels);
             }
             changes

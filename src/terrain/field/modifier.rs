@@ -61,6 +61,35 @@ pub trait TerrainModifier: Component + Clone {
     fn order(&self) -> i32 {
         0
     }
+
+    /// For a long or scattered modifier: the parts of its bounds outside which it changes nothing. When
+    /// it changes, only the pieces that differ are baked again. With none, it is all one piece.
+    fn pieces(&self) -> Vec<ModifierPiece> {
+        Vec::new()
+    }
+
+    /// Whether it is given the finished heights, with every other modifier and the edits. It can then
+    /// only paint and tint.
+    fn sees_edits(&self) -> bool {
+        false
+    }
+}
+
+/// One of [`TerrainModifier::pieces`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ModifierPiece {
+    /// Local x and z. Pieces may overlap.
+    pub rect: Rect,
+    /// Any number that changes whenever what this piece does to the ground changes, such as a hash.
+    pub version: u64,
+}
+
+impl ModifierPiece {
+    /// A piece with this [`rect`](Self::rect) and [`version`](Self::version).
+    pub fn new(rect: Rect, version: u64) -> Self {
+        Self { rect, version }
+    }
 }
 
 /// A rectangle of a terrain's samples, as the source and lower modifiers have left them.
@@ -113,6 +142,14 @@ impl ModifierSample {
         self.painted_badly |= amount.is_nan() || layer >= TerrainLayers::CAPACITY;
         if amount > 0.0 && !self.painted_badly {
             self.paint = self.paint.toward(Some(layer), amount.min(1.0));
+        }
+    }
+
+    /// Covers it with an `amount`, from 0 to 1, of a colour, as [`BrushEffect::Tint`](crate::terrain::BrushEffect::Tint) does.
+    pub fn tint(&mut self, color: LinearRgba, amount: f32) {
+        self.painted_badly |= amount.is_nan();
+        if amount > 0.0 {
+            self.paint = self.paint.tinted(color, amount.min(1.0));
         }
     }
 }

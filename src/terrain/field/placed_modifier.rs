@@ -4,37 +4,52 @@ use std::sync::{Arc, OnceLock};
 
 use bevy::{
     math::{DAffine2, DAffine3, DMat2, DVec2},
+    platform::collections::HashSet,
     prelude::*,
 };
 
-use super::{Change, ModifierArea, ModifierSample, Paint, TerrainChannels, TerrainModifier, modifier::Modify};
+use super::{
+    Change, ModifierArea, ModifierPiece, ModifierSample, Paint, TerrainChannels, TerrainModifier, modifier::Modify,
+};
 use crate::terrain::{
     source::Shape,
-    space::{Grid, Raster, is_height, samples_of},
+    space::{Grid, Raster, is_height, samples_of, touches},
 };
 
 /// A modifier with more samples than this within its bounds is not worked out in full for the survey.
 const MAX_SURVEYED_SAMPLES: i64 = 1 << 20;
+/// The same within its pieces, which overlap and are baked again one by one.
+const MAX_SURVEYED_SAMPLES_OF_PIECES: i64 = 1 << 23;
 
 /// A copy of a game's component, made each time that it changes.
 pub(super) struct ModifierCopy {
     modifier: Box<dyn Modify>,
     bounds: Rect,
     pub channels: TerrainChannels,
+    pieces: Vec<ModifierPiece>,
     pub order: i32,
+    pub sees_edits: bool,
+    /// How many modifiers were added before it. Its later copies have the same.
+    pub serial: u64,
     /// Why it must be left out. Any thread may find that.
     pub fault: OnceLock<&'static str>,
 }
 
 impl ModifierCopy {
-    pub fn new(modifier: &impl TerrainModifier) -> Self {
+    pub fn new(modifier: &impl TerrainModifier, serial: u64) -> Self {
         let bounds = modifier.bounds();
-        let usable = bounds.min.is_finite() && bounds.max.is_finite() && bounds.min.cmple(bounds.max).all();
+        let pieces = modifier.pieces();
+        let sees_edits = modifier.sees_edits();
+        let is_usable = |rect: &Rect| rect.min.is_finite() && rect.max.is_finite() && rect.min.cmple(rect.max).all();
+        let usable = is_usable(&bounds) && pieces.iter().all(|piece| is_usable(&piece.rect));
         let fault = if usable { OnceLock::new() } else { "its bounds must be finite, with `min` at most `max`".into() };
         Self {
             modifier: Box::new(modifier.clone()),
             bounds,
-            channels: modifier.channels(),
+            channels: if sees_edits { TerrainChannels::PAINT } else { modifier.channels() },
+            pieces,
+            sees_edits,
+            serial,
             order: modifier.order(),
             fault,
         }
@@ -45,7 +60,10 @@ impl ModifierCopy {
 pub(super) struct PlacedModifier {
     pub copy: Arc<ModifierCopy>,
     /// The terrain's samples around its bounds.
-    pub samples: IRect,
+    samples: IRect,
+    /// The same around each of its pieces, with its version; or around the whole.
+    pieces: Arc<[(IRect, u64)]>,
+    is_surveyed: bool,
     local_from_sample: DAffine2,
     /// The terrain's height at its local 0, and for each local unit above that.
     base: f64,
@@ -85,27 +103,59 @@ impl PlacedModifier {
             return Err("its `Transform` must be finite, with no scale near zero");
         }
 
-        let Rect { min, max } = copy.bounds;
-        let corners = [min, vec2(max.x, min.y), vec2(min.x, max.y), max];
-        let corners = corners.map(|corner| sample_from_local.transform_point2(corner.as_dvec2()));
-        let first = corners.into_iter().fold(DVec2::MAX, DVec2::min);
-        let last = corners.into_iter().fold(DVec2::MIN, DVec2::max);
-        Ok(grid.samples_within(first.floor(), last.ceil()).map(|samples| Self {
+        let samples_around = |Rect { min, max }: Rect| {
+            let corners = [min, vec2(max.x, min.y), vec2(min.x, max.y), max];
+            let corners = corners.map(|corner| sample_from_local.transform_point2(corner.as_dvec2()));
+            let first = corners.into_iter().fold(DVec2::MAX, DVec2::min);
+            let last = corners.into_iter().fold(DVec2::MIN, DVec2::max);
+            grid.samples_within(first.floor(), last.ceil())
+        };
+        let Some(samples) = samples_around(copy.bounds) else { return Ok(None) };
+        let own_pieces = copy.pieces.iter().filter_map(|piece| Some((samples_around(piece.rect)?, piece.version)));
+        let (pieces, most_surveyed): (Arc<[_]>, _) = if copy.pieces.is_empty() {
+            ([(samples, 0)].into(), MAX_SURVEYED_SAMPLES)
+        } else {
+            (own_pieces.collect(), MAX_SURVEYED_SAMPLES_OF_PIECES)
+        };
+        let counts = pieces.iter().map(|(samples, _)| (samples.size() + 1).as_i64vec2().element_product());
+        Ok(Some(Self {
             copy: copy.clone(),
             samples,
+            is_surveyed: counts.fold(0, i64::saturating_add) <= most_surveyed,
+            pieces,
             local_from_sample: sample_from_local.inverse(),
             base: terrain_from_local.translation.y,
             height_scale,
         }))
     }
 
-    /// What its coming or going changes.
-    pub fn change(&self) -> Change {
-        Change { samples: self.samples, channels: self.copy.channels }
+    /// The samples that it may change.
+    pub fn areas(&self) -> impl Iterator<Item = IRect> {
+        self.pieces.iter().map(|(samples, _)| *samples)
+    }
+
+    #[inline]
+    pub fn touches(&self, samples: IRect) -> bool {
+        touches(self.samples, samples) && self.areas().any(|area| touches(area, samples))
+    }
+
+    /// What changes when it comes in the place of `other`, or goes and leaves that.
+    pub fn changes_beside(&self, other: Option<&Self>) -> impl Iterator<Item = Change> {
+        let settings = |one: &Self| {
+            let copy = &one.copy;
+            (
+                (one.local_from_sample, one.base, one.height_scale, one.is_surveyed),
+                (copy.channels, copy.order, copy.sees_edits),
+            )
+        };
+        let comparable = other.filter(|other| !other.copy.pieces.is_empty() && settings(self) == settings(other));
+        let shared: HashSet<_> = comparable.iter().flat_map(|other| other.pieces.iter().copied()).collect();
+        let differing = self.pieces.iter().filter(move |piece| !shared.contains(*piece));
+        differing.map(|&(samples, _)| Change { samples, channels: self.copy.channels })
     }
 
     pub fn is_surveyed(&self) -> bool {
-        (self.samples.size() + 1).as_i64vec2().element_product() <= MAX_SURVEYED_SAMPLES
+        self.is_surveyed
     }
 
     /// Runs the game's code on its part of a rectangle. Without `paint`, what it paints is dropped.

@@ -50,7 +50,7 @@ pub(super) struct Modifiers {
     types: HashSet<TypeId>,
     entries: HashMap<(Entity, TypeId), Entry>,
     added: u64,
-    /// Whether any has changed or gone since they were last placed.
+    /// Whether any has changed, moved or gone since they were last placed.
     changed: bool,
 }
 
@@ -81,12 +81,17 @@ impl Modifiers {
     }
 }
 
-fn copy_changed<M: TerrainModifier>(changed: Query<(Entity, Ref<M>), Changed<M>>, mut modifiers: ResMut<Modifiers>) {
+fn copy_changed<M: TerrainModifier>(
+    changed: Query<(Entity, Ref<M>), Changed<M>>,
+    moved: Query<(), (With<M>, Or<(Changed<Transform>, Changed<GlobalTransform>, Changed<ChildOf>)>)>,
+    mut modifiers: ResMut<Modifiers>,
+) {
+    modifiers.changed |= !moved.is_empty();
     for (entity, modifier) in &changed {
         let entry = modifiers.entry::<M>(entity);
         // This system runs in two schedules, and each sees the change.
         if entry.copy.as_ref().is_none_or(|(_, copied)| *copied != modifier.last_changed()) {
-            entry.copy = Some((Arc::new(ModifierCopy::new(&*modifier)), modifier.last_changed()));
+            entry.copy = Some((Arc::new(ModifierCopy::new(&*modifier, entry.serial)), modifier.last_changed()));
             modifiers.changed = true;
         }
     }
@@ -113,12 +118,11 @@ fn locate(family: &Family, mut entity: Entity) -> (Option<Entity>, DAffine3) {
 pub(super) fn place_modifiers(
     mut modifiers: ResMut<Modifiers>,
     mut terrains: Query<(Entity, Ref<Terrain>, Ref<GlobalTransform>, &mut Ground)>,
-    moved: Query<(), Or<(Changed<Transform>, Changed<GlobalTransform>, Changed<ChildOf>)>>,
     family: Family,
 ) {
     let has_failed = |entry: &Entry| entry.in_use && entry.copy.iter().any(|(copy, _)| copy.fault.get().is_some());
     let outdated = std::mem::take(&mut modifiers.changed)
-        || modifiers.entries.iter().any(|((entity, _), entry)| moved.contains(*entity) || has_failed(entry))
+        || modifiers.entries.values().any(has_failed)
         || terrains.iter().any(|(_, terrain, transform, ground)| {
             terrain.is_changed() || transform.is_changed() || ground.lacks_modifiers()
         });
@@ -127,7 +131,9 @@ pub(super) fn place_modifiers(
     }
 
     let mut entries: Vec<_> = modifiers.entries.iter_mut().map(|((entity, _), entry)| (*entity, entry)).collect();
-    entries.sort_unstable_by_key(|(_, entry)| (entry.copy.as_ref().map(|(copy, _)| copy.order), entry.serial));
+    entries.sort_unstable_by_key(|(_, entry)| {
+        (entry.copy.as_ref().map(|(copy, _)| (copy.sees_edits, copy.order)), entry.serial)
+    });
     let mut stacks: HashMap<Entity, Vec<PlacedModifier>> = default();
     for (entity, entry) in entries {
         let Some((copy, _)) = &entry.copy else { continue };

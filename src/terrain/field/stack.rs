@@ -12,7 +12,7 @@ use super::{
 };
 use crate::terrain::{
     source::{Shape, Source},
-    space::{Grid, Lattice, Raster, is_height, touches},
+    space::{Grid, Lattice, Raster, is_height},
 };
 
 /// A snapshot of a terrain's samples, cheap to clone into a task.
@@ -69,8 +69,11 @@ impl Field {
 
     #[inline]
     fn true_shape(&self, sample: IVec2) -> Shape {
-        if !self.modifiers.is_empty() && self.modifiers.iter().any(|modifier| modifier.samples.contains(sample)) {
-            return self.shapes(Lattice::new(0, IRect { min: sample, max: sample })).values[0];
+        let alone = IRect { min: sample, max: sample };
+        if !self.modifiers.is_empty()
+            && self.modifiers.iter().any(|one| one.touches(alone) && one.copy.channels.shape())
+        {
+            return self.shapes(Lattice::new(0, alone)).values[0];
         }
         let mut shape = self.source.shape(sample);
         shape.height = self.scale(shape.height, sample);
@@ -80,6 +83,16 @@ impl Field {
             add_edit(chunk.get(), index_in_chunk(sample), &mut shape);
         }
         shape
+    }
+
+    /// The source's own height, scaled, at a point of sample space.
+    pub fn source_height_between(&self, point: DVec2) -> f32 {
+        let Some((cell, place)) = self.grid.locate(point.min(self.grid.bounds().max.as_dvec2())) else { return 0.0 };
+        let corner = |corner: IVec2| {
+            let share = (1.0 - (place - corner.as_dvec2()).abs()).element_product() as f32;
+            if share > 0.0 { share * self.scale(self.source.shape(cell + corner).height, cell + corner) } else { 0.0 }
+        };
+        Cell::CORNERS.into_iter().map(corner).sum()
     }
 
     /// The corners of the cell whose north-west sample is `cell`.
@@ -107,7 +120,12 @@ impl Field {
         let paints = |modifier: &PlacedModifier| modifier.copy.channels.paint && chosen(modifier);
         if self.modifiers_on(lattice.samples()).any(paints) {
             let mut shapes = self.scaled(source(lattice));
+            let mut has_edits = false;
             for modifier in self.modifiers_on(lattice.samples()) {
+                // Those that see the edits come last.
+                if modifier.copy.sees_edits && !std::mem::replace(&mut has_edits, true) {
+                    self.add_edited_shapes(&mut shapes);
+                }
                 modifier.apply(&self.grid, &mut shapes, paints(modifier).then_some(&mut paint));
             }
         }
@@ -116,7 +134,7 @@ impl Field {
 
     pub(super) fn modifiers_on(&self, samples: IRect) -> impl Iterator<Item = &PlacedModifier> {
         let samples = self.clamped(samples);
-        self.modifiers.iter().filter(move |modifier| touches(modifier.samples, samples))
+        self.modifiers.iter().filter(move |modifier| modifier.touches(samples))
     }
 
     fn clamped(&self, samples: IRect) -> IRect {
@@ -198,8 +216,9 @@ impl Field {
 
     /// Limits that no height passes, if there are any that are known.
     pub fn certain_range(&self) -> Option<Vec2> {
-        let range =
-            self.source.certain_range().filter(|_| self.edits.merged().is_empty() && self.modifiers.is_empty())?;
+        let range = self.source.certain_range().filter(|_| {
+            self.edits.merged().is_empty() && self.modifiers.iter().all(|one| !one.copy.channels.heights)
+        })?;
         Some(self.scaled_range(range))
     }
 

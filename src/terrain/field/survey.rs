@@ -57,7 +57,7 @@ impl Survey {
                 survey.0.remove(&(at.y, at.x));
             }
             let edited = field.edits.merged().within(samples).into_iter().map(|(at, _)| samples_of_chunk(at));
-            let modified = field.modifiers_on(samples).filter(|one| one.is_surveyed()).map(|one| one.samples);
+            let modified = field.modifiers_on(samples).filter(|one| one.is_surveyed()).flat_map(PlacedModifier::areas);
             for part in edited.chain(modified) {
                 let around = chunks_of(IRect { min: part.min - 1, max: part.max });
                 touched.extend(overlap(around, blocks).into_iter().flat_map(samples_of));

@@ -12,6 +12,8 @@ mod unsaved;
 pub use error::LevelError;
 pub use files::{EditsFile, LevelFile};
 pub use parts::RegisterLevelComponent;
+#[cfg(feature = "water")]
+pub(crate) use parts::register_part_settings;
 pub use save::save_level;
 pub(crate) use unsaved::has_unsaved_changes;
 
@@ -58,13 +60,17 @@ pub struct TerrainLevel(pub Handle<LevelFile>);
 #[derive(Component, Clone, Debug, Default, Deref, DerefMut)]
 pub struct TerrainEdits(pub Handle<EditsFile>);
 
+/// The systems in `PreUpdate` that give terrains the components and parts of their levels.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct OpenLevels;
+
 pub(super) struct LevelPlugin;
 
 impl Plugin for LevelPlugin {
     fn build(&self, app: &mut App) {
         parts::register_own_components(app);
         let place_edits = || follow::place_edits.after(FollowSources).in_set(TerrainStage::Field);
-        let open = (follow::open_levels, follow::follow_files).chain().after(AssetTrackingSystems);
+        let open = (follow::open_levels, follow::follow_files).chain().after(AssetTrackingSystems).in_set(OpenLevels);
         app.register_required_components::<Terrain, follow::Opened>()
             .register_required_components::<Terrain, unsaved::SavedState>()
             .add_observer(follow::forget_files)

@@ -6,7 +6,7 @@ use bevy::{
 };
 
 use super::{LevelError, error::damaged};
-use crate::terrain::components::{Terrain, TerrainDetail, TerrainLayers};
+use crate::terrain::components::{Terrain, TerrainDetail, TerrainLayers, TerrainShadows};
 
 /// Lets levels hold components of your own, such as modifiers.
 pub trait RegisterLevelComponent {
@@ -43,10 +43,17 @@ fn register<C: GetTypeRegistration>(app: &mut App, role: InLevels) {
     }
 }
 
+/// For a component that is saved with a part, and does not make an entity one.
+#[cfg(feature = "water")]
+pub(crate) fn register_part_settings<C: GetTypeRegistration>(app: &mut App) {
+    register::<C>(app, InLevels::OnParts);
+}
+
 pub(super) fn register_own_components(app: &mut App) {
     register::<Terrain>(app, InLevels::OnTerrain);
     register::<TerrainDetail>(app, InLevels::OnTerrain);
     register::<TerrainLayers>(app, InLevels::OnTerrain);
+    register::<TerrainShadows>(app, InLevels::OnTerrain);
     register::<Transform>(app, InLevels::OnBoth);
     register::<Name>(app, InLevels::OnParts);
 }

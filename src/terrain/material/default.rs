@@ -16,7 +16,8 @@ use crate::{
     tangent::shading,
     terrain::{
         atlas::{Streamer, TerrainAtlas},
-        components::{Terrain, TerrainDebugView, TerrainLayers},
+        components::{Terrain, TerrainDebugView, TerrainLayers, TerrainShadows},
+        shadows::FarShadows,
     },
 };
 
@@ -37,6 +38,9 @@ pub(super) struct TerrainMaterial {
     #[texture(6, dimension = "2d_array")]
     #[sampler(7)]
     color_map: Option<Handle<Image>>,
+    #[texture(8)]
+    #[sampler(9)]
+    shadow_map: Option<Handle<Image>>,
     variant: Variant,
 }
 
@@ -45,6 +49,7 @@ pub(super) struct Variant {
     textured: bool,
     has_reliefs: bool,
     has_color_map: bool,
+    has_shadows: bool,
     view: TerrainDebugView,
 }
 
@@ -68,11 +73,12 @@ impl Material for TerrainMaterial {
 
 impl Variant {
     fn specialize(self, descriptor: &mut RenderPipelineDescriptor, _: &MeshVertexBufferLayoutRef) {
-        let Self { textured, has_reliefs, has_color_map, view } = self;
+        let Self { textured, has_reliefs, has_color_map, has_shadows, view } = self;
         let flags = [
             ("TEXTURED", textured),
             ("RELIEF_MAPS", has_reliefs),
             ("COLOR_MAP", has_color_map),
+            ("FAR_SHADOWS", has_shadows),
             ("VIEW_LEVELS", view == TerrainDebugView::Levels),
             ("VIEW_NORMALS", view == TerrainDebugView::Normals),
         ];
@@ -98,12 +104,14 @@ impl TerrainMaterial {
 
 pub(super) fn describe_default_look(
     mut terrains: Query<(
-        (&Terrain, &TerrainLayers, &TerrainDebugView),
-        (&Streamer, &TerrainAtlas, &LayerTextures),
+        (&Terrain, &TerrainLayers, &TerrainDebugView, Option<&TerrainShadows>),
+        (&Streamer, &TerrainAtlas, &LayerTextures, &FarShadows),
         &mut DefaultLook,
     )>,
 ) {
-    for ((terrain, layers, &view), (streamer, atlas, textures), mut default_look) in &mut terrains {
+    for ((terrain, layers, &view, shadow_settings), (streamer, atlas, textures, shadows), mut default_look) in
+        &mut terrains
+    {
         if std::mem::take(&mut default_look.displaced) {
             default_look.material = None;
             continue;
@@ -116,8 +124,14 @@ pub(super) fn describe_default_look(
         let packed = textures.packed.as_ref();
         let [color_maps, normal_maps, relief_maps] =
             packed.map(|packed| packed.arrays.each_ref().map(handle)).unwrap_or_default();
+        let mut look = GpuLook::new(layers, textures, &field.grid, drawing.anchor, layers.height_frame(terrain, range));
+        let shadow_map = shadows.map.as_ref().filter(|map| map.grid == field.grid);
+        if let Some((settings, map)) = shadow_settings.zip(shadow_map) {
+            look.set_shadows(settings, map, shadows.to_sun, drawing.anchor);
+        }
         default_look.material = Some(TerrainMaterial {
-            look: GpuLook::new(layers, textures, &field.grid, drawing.anchor, layers.height_frame(terrain, range)),
+            look,
+            shadow_map: shadow_map.map(|map| map.image.clone()),
             atlas: atlas.image().clone(),
             // The sampler of all three comes with this one.
             color_maps: color_maps.or(normal_maps.clone()).or(relief_maps.clone()),
@@ -128,6 +142,7 @@ pub(super) fn describe_default_look(
                 textured: packed.is_some(),
                 has_reliefs: packed.is_some_and(|packed| !packed.is_merged),
                 has_color_map: textures.color_map.is_some(),
+                has_shadows: shadow_settings.is_some(),
                 view,
             },
         });

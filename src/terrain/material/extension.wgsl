@@ -3,7 +3,7 @@
 #define_import_path bevy_relief::terrain_material
 
 #import bevy_pbr::{mesh_functions::get_tag, pbr_types::{PbrInput, pbr_input_new}}
-#import bevy_relief::{shading, terrain_cover::{Cover, weight_of}, terrain_surface::terrain_surface}
+#import bevy_relief::{shading, terrain_cover::{Cover, weight_of}, terrain_shadows::add_far_shadows, terrain_surface::terrain_surface}
 
 #ifdef PREPASS_PIPELINE
 #import bevy_pbr::prepass_io::{FragmentOutput, VertexOutput}
@@ -53,6 +53,9 @@ fn terrain_output(in: VertexOutput, pbr: PbrInput) -> FragmentOutput {
 #ifdef LIT_PASS
     var surface = pbr;
     shading::add_scene_effects(&surface);
+#ifdef FAR_SHADOWS
+    add_far_shadows(&surface);
+#endif
     return shading::lit_output(in, surface);
 #else
     return shading::prepass_output(in, pbr.N);

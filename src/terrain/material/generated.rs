@@ -56,8 +56,8 @@ impl GroundTexture {
         let recipe = |pattern, dark, light, depth| Recipe { pattern, dark, light, depth };
         match self {
             Self::Sand => recipe(ripples, vec3(0.24, 0.19, 0.12), vec3(0.42, 0.35, 0.23), 0.02),
-            Self::Grass => recipe(turf, vec3(0.012, 0.026, 0.006), vec3(0.08, 0.12, 0.027), 0.012),
-            Self::DryGrass => recipe(turf, vec3(0.04, 0.05, 0.013), vec3(0.2, 0.19, 0.065), 0.012),
+            Self::Grass => recipe(turf, vec3(0.012, 0.026, 0.006), vec3(0.08, 0.12, 0.027), 0.007),
+            Self::DryGrass => recipe(turf, vec3(0.04, 0.05, 0.013), vec3(0.2, 0.19, 0.065), 0.007),
             Self::Earth => recipe(gravel, vec3(0.045, 0.033, 0.02), vec3(0.17, 0.13, 0.085), 0.02),
             Self::Scree => recipe(gravel, vec3(0.05, 0.047, 0.044), vec3(0.21, 0.2, 0.19), 0.03),
             Self::Rock => recipe(crags, vec3(0.04, 0.037, 0.035), vec3(0.18, 0.172, 0.162), 0.04),
@@ -147,17 +147,22 @@ fn ripples(point: Vec2) -> Grain {
     Grain { height: 0.3 + 0.1 * wave + 0.1 * grit, shade: 0.1 * wave + grit }
 }
 
-/// Short streaks that lie every way, in tufts.
+/// Fine blades that lie every way, in tufts.
 fn turf(point: Vec2) -> Grain {
-    let blade = |cells: i32| {
-        let stone = stone_at(point, IVec2::splat(cells));
-        let across = stone.offset.dot(Vec2::from_angle(TAU * stone.own.x));
-        let ribs = 0.5 + 0.5 * (across * 13.0 + TAU * stone.own.y).sin();
-        ribs * (0.4 + 0.6 * stone.own.z) * smoothstep(0.0, 0.2, stone.inside)
-    };
-    let blades = blade(47).max(blade(61)).max(blade(37));
-    let tufts = clouds(point, ivec2(10, 10), 4);
-    Grain { height: 0.5 * tufts + 0.5 * blades, shade: 0.7 * tufts + 0.75 * blades - 0.25 }
+    let Vec2 { x, y } = bent(point, 14, 0.035);
+    // Shears by whole tiles keep it tiling.
+    let headings = [
+        (vec2(x, y), ivec2(230, 41)),
+        (vec2(y, x), ivec2(221, 37)),
+        (vec2(x + y, y - x), ivec2(157, 27)),
+        (vec2(y - x, x + y), ivec2(163, 29)),
+    ];
+    let blades = headings
+        .into_iter()
+        .map(|(point, cells)| smoothstep(0.05, 0.45, value_noise(point, cells)))
+        .fold(0.0, f32::max);
+    let tufts = clouds(point, ivec2(9, 9), 5);
+    Grain { height: 0.75 * tufts + 0.25 * blades, shade: 0.8 * tufts + 0.6 * blades - 0.22 }
 }
 
 fn gravel(point: Vec2) -> Grain {

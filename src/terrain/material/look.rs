@@ -9,9 +9,10 @@ use super::{
 use crate::{
     settings::within,
     terrain::{
-        components::{Band, TerrainLayer, TerrainLayers},
+        components::{Band, TerrainLayer, TerrainLayers, TerrainShadows},
         field::Hollows,
-        space::{Grid, MAX_HEIGHT, lift},
+        shadows::ShadowMap,
+        space::{Grid, Lattice, MAX_HEIGHT, lift},
     },
 };
 
@@ -50,6 +51,10 @@ pub(super) struct GpuLook {
     units_per_cell: f32,
     hollows_level: u32,
     roughness_channel: u32,
+    shadow_uv: Vec4,
+    shadow_frame: Vec2,
+    to_sun: Vec3,
+    sky_occlusion: f32,
 }
 
 fn albedo(color: Color) -> Vec3 {
@@ -116,7 +121,22 @@ impl GpuLook {
             units_per_cell: pattern::units_per_cell(grid),
             hollows_level: Hollows::level(grid),
             roughness_channel: textures.packed.as_ref().map_or(0, |packed| packed.roughness_channel),
+            shadow_uv: Vec4::ZERO,
+            shadow_frame: Vec2::ONE,
+            to_sun: Vec3::ZERO,
+            sky_occlusion: 0.0,
         }
+    }
+
+    pub fn set_shadows(&mut self, settings: &TerrainShadows, map: &ShadowMap, to_sun: Vec3, anchor: IVec2) {
+        let Lattice { level, points } = map.lattice;
+        let texels = (points.size() + 1).as_dvec2();
+        let spacing = f64::from(1 << level);
+        let offset = (anchor.as_dvec2() / spacing - points.min.as_dvec2() + 0.5) / texels;
+        self.shadow_uv = Vec4::from(((1.0 / (spacing * texels)).as_vec2(), offset.as_vec2()));
+        self.shadow_frame = map.frame;
+        self.to_sun = to_sun;
+        self.sky_occlusion = within(settings.sky_occlusion, 0.0..=1.0);
     }
 }
 

@@ -41,6 +41,13 @@ struct Look {
     // The coarsest level of tile that has hollows.
     hollows_level: u32,
     roughness_channel: u32,
+    // From sample space, less the anchor, to the shadow map: a scale and an offset.
+    shadow_uv: vec4f,
+    // The height that the shadow map calls 0, and the one that it counts in.
+    shadow_frame: vec2f,
+    // In world space; zero if there is no sun.
+    to_sun: vec3f,
+    sky_occlusion: f32,
 }
 
 @group(#{MATERIAL_BIND_GROUP}) @binding(0) var<uniform> look: Look;
@@ -54,3 +61,5 @@ struct Look {
 // Its one slice lies over the whole terrain.
 @group(#{MATERIAL_BIND_GROUP}) @binding(6) var color_map: texture_2d_array<f32>;
 @group(#{MATERIAL_BIND_GROUP}) @binding(7) var color_map_sampler: sampler;
+@group(#{MATERIAL_BIND_GROUP}) @binding(8) var shadow_map: texture_2d<f32>;
+@group(#{MATERIAL_BIND_GROUP}) @binding(9) var shadow_sampler: sampler;

@@ -39,6 +39,7 @@ impl Plugin for TerrainMaterialPlugin {
         load_shader_library!(app, "look.wgsl");
         load_shader_library!(app, "cover.wgsl");
         load_shader_library!(app, "maps.wgsl");
+        load_shader_library!(app, "shadows.wgsl");
         load_shader_library!(app, "surface.wgsl");
         load_shader_library!(app, "extension.wgsl");
         embedded_asset!(app, "material.wgsl");

@@ -89,7 +89,7 @@ impl Plugin for ColliderPlugin {
 }
 
 /// Those in which Avian steps; none if the game has not added it.
-fn physics_schedules(app: &App) -> Vec<InternedScheduleLabel> {
+pub(crate) fn physics_schedules(app: &App) -> Vec<InternedScheduleLabel> {
     let schedules = app.world().resource::<Schedules>().iter().map(|(_, schedule)| schedule);
     let stepping = schedules.filter(|schedule| schedule.graph().system_sets.contains(PhysicsSystems::StepSimulation));
     stepping.filter(|_| app.is_plugin_added::<PhysicsSchedulePlugin>()).map(Schedule::label).collect()

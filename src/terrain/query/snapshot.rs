@@ -99,6 +99,10 @@ impl TerrainSnapshot {
         Some(Rect { min: (-half - self.terrain.origin).as_vec2(), max: (half - self.terrain.origin).as_vec2() })
     }
 
+    pub(in crate::terrain) fn parts(&self) -> (&Terrain, &Field) {
+        (&self.terrain, &self.field)
+    }
+
     pub(crate) fn layer_count(&self) -> usize {
         self.layers.used().len()
     }

@@ -89,6 +89,10 @@ impl Source {
         self.window().map(|window| (window.map().size(), window.map_from_grid(&self.grid)))
     }
 
+    pub fn has_holes(&self) -> bool {
+        self.window().is_some_and(|window| window.map().has_holes())
+    }
+
     pub fn stored(&self) -> Option<Stored> {
         self.window().map(|window| window.map().stored())
     }

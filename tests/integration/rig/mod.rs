@@ -33,7 +33,7 @@ use bevy::{
     state::state::FreelyMutableState,
     time::TimeUpdateStrategy,
 };
-use bevy_relief::prelude::*;
+use bevy_relief::{prelude::*, water::LakeStatus};
 
 use crate::common::{self, headless};
 
@@ -245,6 +245,7 @@ impl Rig {
         let world = self.world();
         compiled
             && world.query::<&TerrainStatus>().iter(world).all(|status| status.is_settled())
+            && world.query::<&LakeStatus>().iter(world).all(LakeStatus::is_settled)
             && world.query::<&LifeStatus>().iter(world).all(LifeStatus::is_settled)
             && world
                 .get_resource::<Assets<NormalMapped>>()

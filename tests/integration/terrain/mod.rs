@@ -4,6 +4,7 @@ mod colors;
 mod compressed;
 mod detail;
 mod editing;
+mod erosion;
 mod extension;
 pub mod files;
 mod gdal;
@@ -19,6 +20,8 @@ mod physics;
 mod picture;
 mod queries;
 mod resampling;
+mod shadows;
+mod shapes;
 
 use bevy::prelude::*;
 use bevy_relief::prelude::*;

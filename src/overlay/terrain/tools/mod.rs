@@ -4,18 +4,23 @@ mod erase;
 mod flatten;
 mod holes;
 mod paint;
+mod placing;
 mod raise;
 mod ramp;
 mod roughen;
+mod shapes;
 mod smooth;
 mod stamp;
 mod tint;
+#[cfg(feature = "water")]
+mod water;
 
 use bevy::prelude::*;
 use bevy_egui::egui::Ui;
 
 use super::TerrainTools;
-use crate::terrain::{Brush, BrushEffect};
+use crate::terrain::{self, Brush, BrushEffect, TerrainHit};
+use placing::Placing;
 
 /// One of the overlay's [`TerrainTools`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -45,6 +50,16 @@ pub enum TerrainTool {
     FillHole,
     /// Takes the ground back to its source.
     Erase,
+    /// Places a [`Road`](terrain::Road), and drags its points.
+    Road,
+    /// Places and drags a [`Pad`](terrain::Pad).
+    Pad,
+    /// Places a [`River`](crate::water::River), and drags its points.
+    #[cfg(feature = "water")]
+    River,
+    /// Places and drags a [`Lake`](crate::water::Lake).
+    #[cfg(feature = "water")]
+    Lake,
 }
 
 pub(super) trait Tool: Send + Sync {
@@ -61,6 +76,22 @@ pub(super) trait Tool: Send + Sync {
     fn start(&self) -> Option<Vec3> {
         None
     }
+
+    /// For a tool that has no brush: the world points that can be dragged, and whether each is the chosen one.
+    fn handles(&self) -> Option<Vec<(Vec3, bool)>> {
+        None
+    }
+
+    /// Called in each frame, with what the mouse has done since a press that gave [`Action::Place`].
+    fn place(&mut self, _gestures: &[Gesture], _world: &mut World, _tools: &mut TerrainTools) {}
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Gesture {
+    Press(TerrainHit),
+    /// To this point on the ground.
+    Drag(Vec3),
+    Release,
 }
 
 pub(super) enum Action {
@@ -68,6 +99,8 @@ pub(super) enum Action {
     Drag(Brush),
     /// Applies a brush once.
     Dab(Brush),
+    /// Leaves it to [`Tool::place`].
+    Place,
     /// Changes no ground.
     Say(String),
 }
@@ -99,6 +132,12 @@ impl Default for Toolbox {
             (CutHole, "Cut hole", Box::new(holes::Holes::Cut)),
             (FillHole, "Fill hole", Box::new(holes::Holes::Fill)),
             (Erase, "Erase", Box::new(erase::Erase)),
+            (Road, "Road", Box::new(Placing::<terrain::Road>::default())),
+            (Pad, "Pad", Box::new(Placing::<terrain::Pad>::default())),
+            #[cfg(feature = "water")]
+            (River, "River", Box::new(Placing::<crate::water::River>::default())),
+            #[cfg(feature = "water")]
+            (Lake, "Lake", Box::new(Placing::<crate::water::Lake>::default())),
         ])
     }
 }

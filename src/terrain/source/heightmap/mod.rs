@@ -159,6 +159,14 @@ impl Heightmap {
         self.index(sample).and_then(|index| self.samples.holes.get(index)) == Some(&true)
     }
 
+    /// `holes` has a flag for each sample. Call it before the map is cloned.
+    pub(crate) fn with_holes(mut self, holes: Vec<bool>) -> Self {
+        if let Some(samples) = Arc::get_mut(&mut self.samples) {
+            samples.holes = holes;
+        }
+        self
+    }
+
     pub(crate) fn stored(&self) -> Stored {
         self.stored
     }

@@ -31,8 +31,7 @@ impl<'de> Deserialize<'de> for Heightmap {
         if !holes.is_empty() && holes.len() != heights.len() {
             return Err(de::Error::invalid_length(holes.len(), &"no holes, or one flag for each height"));
         }
-        let mut map = Self::with_voids(size, heights.into_owned(), Voids::Fill).map_err(de::Error::custom)?;
-        std::sync::Arc::get_mut(&mut map.samples).into_iter().for_each(|samples| samples.holes = holes.to_vec());
-        Ok(map.with_cell_size(cell_size))
+        let map = Self::with_voids(size, heights.into_owned(), Voids::Fill).map_err(de::Error::custom)?;
+        Ok(map.with_holes(holes.into_owned()).with_cell_size(cell_size))
     }
 }

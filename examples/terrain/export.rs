@@ -1,0 +1,34 @@
+//! Writes the heights to a file, with no window or GPU.
+
+use std::path::Path;
+
+use bevy::{ecs::system::RunSystemOnce, prelude::*};
+use bevy_relief::{prelude::*, terrain::TerrainSnapshot};
+
+use crate::{Arguments, common::fail};
+
+pub fn run(arguments: &Arguments, heightmap: Option<Heightmap>, path: &Path) -> AppExit {
+    let mut app = App::new();
+    app.add_plugins((MinimalPlugins, TransformPlugin, AssetPlugin::default(), TerrainPlugin::default()));
+    let terrain = match heightmap {
+        Some(map) => arguments.terrain_of(&map, app.world_mut().add_asset(map.clone())),
+        None => arguments.landscape(),
+    };
+    let mut ground = ground_of(&mut app, terrain.clone());
+    if arguments.erode {
+        let eroded = arguments.erosion(&terrain).bake(&ground, |_| true).unwrap_or_else(|error| fail(error));
+        let map = app.world_mut().add_asset(eroded.heightmap);
+        ground = ground_of(&mut app, Terrain::from_heightmap(map));
+    }
+    ground.export_png(ground.bounds().unwrap_or_default(), path).unwrap_or_else(|error| fail(error));
+    println!("Saved {}", path.display());
+    AppExit::Success
+}
+
+fn ground_of(app: &mut App, terrain: Terrain) -> TerrainSnapshot {
+    let terrain = app.world_mut().spawn(terrain).id();
+    app.update();
+    app.world().get::<TerrainStatus>(terrain).and_then(TerrainStatus::error).inspect(|error| fail(error));
+    let snapshot = app.world_mut().run_system_once(move |query: TerrainQuery| query.snapshot(terrain));
+    snapshot.ok().flatten().unwrap_or_else(|| fail("the terrain has no heights"))
+}
