@@ -7,9 +7,26 @@
 use super::plane::{Plane, random};
 
 const BUCKETS: usize = 1 << 16;
-const UNSEEN: u8 = 0;
-const ON_SHORE: u8 = 1;
-const FLOODED: u8 = 2;
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Unseen,
+    OnShore,
+    Flooded,
+}
+
+/// All that the flood needs of a sample, side by side, since it visits them in no order that a cache likes.
+#[derive(Clone, Copy)]
+struct Spot {
+    height: f32,
+    state: State,
+    /// Which of [`neighbours`] it drains to; [`NO_WAY`] for an outlet.
+    way: u8,
+}
+
+const NO_WAY: u8 = 8;
+/// The way back along each of [`neighbours`].
+const OPPOSITES: [u8; 8] = [2, 3, 0, 1, 6, 7, 4, 5];
 
 pub(super) struct Drainage {
     /// Every sample but the outlets, each after the one that it drains to.
@@ -75,14 +92,14 @@ impl Drainage {
         let bucket_of = |height: f32| (((height - low) * buckets_a_unit) as usize).min(BUCKETS - 1);
         let neighbours = neighbours(*columns, cell);
 
-        let mut states = vec![UNSEEN; heights.len()];
+        let mut spots: Vec<_> =
+            heights.iter().map(|&height| Spot { height, state: State::Unseen, way: NO_WAY }).collect();
         let mut shore = Shore::default();
-        let mut receivers: Vec<_> = (0..heights.len() as u32).collect();
         for z in 0..*rows {
             for x in 0..*columns {
                 let is_edge = x == 0 || z == 0 || x == columns - 1 || z == rows - 1;
                 if is_edge || ground.at(x, z) <= sea_level {
-                    states[z * columns + x] = ON_SHORE;
+                    spots[z * columns + x].state = State::OnShore;
                     shore.push(bucket_of(ground.at(x, z)), z * columns + x);
                 }
             }
@@ -91,36 +108,37 @@ impl Drainage {
         let mut order = Vec::with_capacity(heights.len());
         // Past a rim, the flood runs down to the hollow's floor and rises from there.
         while let Some(sample) = shore.pop(order.len(), seed) {
-            let is_outlet = receivers[sample] as usize == sample;
-            states[sample] = FLOODED;
-
+            let mut spot = spots[sample];
+            let is_outlet = spot.way == NO_WAY;
             let mut steepest = 0.0;
             for (way, &(offset, length)) in neighbours.iter().enumerate() {
                 // From an outlet on the edge a step may wrap around, but only to another outlet.
-                let neighbour = sample.wrapping_add_signed(offset);
-                match states.get(neighbour) {
-                    Some(&UNSEEN) => {
-                        states[neighbour] = ON_SHORE;
-                        receivers[neighbour] = sample as u32;
-                        shore.push(bucket_of(heights[neighbour]), neighbour);
+                let index = sample.wrapping_add_signed(offset);
+                let Some(neighbour) = spots.get_mut(index) else { continue };
+                if neighbour.state == State::Unseen {
+                    neighbour.state = State::OnShore;
+                    neighbour.way = OPPOSITES[way];
+                    shore.push(bucket_of(neighbour.height), index);
+                } else if neighbour.state == State::Flooded && !is_outlet {
+                    // Chance keeps streams from running along the grid.
+                    let luck = 0.6 + 0.4 * random(8 * sample + way, seed);
+                    let slope = (spot.height - neighbour.height) / length * luck;
+                    if slope > steepest {
+                        steepest = slope;
+                        spot.way = way as u8;
                     }
-                    Some(&FLOODED) if !is_outlet => {
-                        // Chance keeps streams from running along the grid.
-                        let luck = 0.6 + 0.4 * random(8 * sample + way, seed);
-                        let slope = (heights[sample] - heights[neighbour]) / length * luck;
-                        if slope > steepest {
-                            steepest = slope;
-                            receivers[sample] = neighbour as u32;
-                        }
-                    }
-                    _ => {}
                 }
             }
+            spots[sample] = Spot { state: State::Flooded, ..spot };
             if !is_outlet {
                 order.push(sample as u32);
             }
         }
 
+        let receiver = |(sample, spot): (usize, Spot)| {
+            sample.wrapping_add_signed(neighbours.get(usize::from(spot.way)).map_or(0, |(offset, _)| *offset)) as u32
+        };
+        let receivers: Vec<_> = spots.into_iter().enumerate().map(receiver).collect();
         let mut areas = vec![1.0; heights.len()];
         for &sample in order.iter().rev() {
             areas[receivers[sample as usize] as usize] += areas[sample as usize];
