@@ -68,6 +68,7 @@ fn main() -> AppExit {
         .add_plugins(PhysicsPlugins::default())
         .add_systems(Startup, raise_mountains)
         .add_systems(Update, (show_progress, (settle_the_valley, furnish).run_if(any_match_filter::<Added<Eroded>>)))
+        .add_systems(PostUpdate, stay_above_ground.before(TransformSystems::Propagate))
         .run()
 }
 
@@ -85,6 +86,11 @@ fn raise_mountains(mut commands: Commands, arguments: Res<Arguments>, mut outdoo
     let projection = Projection::from(PerspectiveProjection { far: 1e5, ..default() });
     let flying = FreeCamera { walk_speed: 15.0, run_speed: 200.0, ..default() };
     commands.spawn((Camera3d::default(), projection, outdoors.air(quality, 9000.0), flying));
+}
+
+fn stay_above_ground(mut camera: Single<&mut Transform, With<Camera3d>>, ground: TerrainQuery) {
+    let floor = on_ground(&ground, camera.translation.xz()).y.max(0.0);
+    camera.translation.y = camera.translation.y.max(floor + 1.7);
 }
 
 fn show_progress(erosion: Query<&ErosionProgress>, mut help: ResMut<Help>) {
@@ -131,10 +137,7 @@ fn furnish(
     mut camera: Single<&mut Transform, With<Camera3d>>,
     (mut meshes, mut materials): (ResMut<Assets<Mesh>>, ResMut<Assets<StandardMaterial>>),
 ) {
-    **camera = flags.view_from(
-        on_ground(&ground, EYE).max(vec3(f32::MIN, 0.0, f32::MIN)) + 1.7 * Vec3::Y,
-        vec3(70.0, 28.0, -130.0),
-    );
+    **camera = flags.view_from(on_ground(&ground, EYE), vec3(70.0, 28.0, -130.0));
     let mut part = |mesh: Mesh, [red, green, blue]: [f32; 3], transform: Transform| {
         let material = StandardMaterial { perceptual_roughness: 0.85, ..Color::srgb(red, green, blue).into() };
         (Mesh3d(meshes.add(mesh)), MeshMaterial3d(materials.add(material)), transform)
