@@ -23,7 +23,7 @@ pub struct TerrainLayer {
     /// Perceptual roughness; multiplies the roughness map.
     #[reflect(@0.0..=1.0_f32)]
     pub roughness: f32,
-    /// The heights at which it lies; see [`LayerHeights`].
+    /// The heights at which it lies; see [`LayerHeights`](super::LayerHeights).
     pub heights: Band,
     /// The slopes on which it lies, in degrees from level.
     pub slopes: Band,
