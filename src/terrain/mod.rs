@@ -177,7 +177,9 @@ mod tests {
             assert!(!files.is_empty(), "{folder}");
             for file in files {
                 let text = std::fs::read_to_string(&file).unwrap();
-                for line in text.lines().filter(|line| !line.trim_start().starts_with("//")) {
+                for line in
+                    text.lines().filter(|line| !line.trim_start().starts_with("//") && !line.starts_with("#[type_path"))
+                {
                     // Each path's parts, with the `::` after them.
                     let words = line.split_inclusive("::").filter_map(|part| part.strip_suffix("::"));
                     let mut modules = words.filter_map(|part| part.rsplit([' ', '{', '(', '<', '&']).next());

@@ -142,6 +142,13 @@ fn default_webgpu_limits_suffice_under_a_fully_equipped_camera() {
     rig.insert(scene.camera, (air, DepthPrepass, NormalPrepass, MotionVectorPrepass, DeferredPrepass));
     rig.spawn(Life::new(16384, 16384).with_paused(true));
     assert_eq!(scene.check(&mut rig), [true; 4]);
+
+    // With every texture that the terrain's material can have, and water.
+    let plain = rig.picture(scene.camera);
+    rig.insert(scene.terrain, (TerrainLayers::natural(), bevy_relief::terrain::TerrainShadows::default()));
+    let textured = rig.picture(scene.camera);
+    rig.spawn(bevy_relief::water::Sea::default());
+    assert!(textured != plain && rig.picture(scene.camera) != textured);
 }
 
 #[cfg(unix)]

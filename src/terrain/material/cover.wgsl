@@ -4,7 +4,7 @@
 // handed out one at a time, and only those that may be there, so their number costs nothing.
 #define_import_path bevy_relief::terrain_cover
 
-#import bevy_relief::{terrain_atlas::{Paint, painted_weight}, terrain_look::look}
+#import bevy_relief::{terrain_atlas::{Paint, painted_weight}, terrain_look::{look, noise_strength}}
 
 struct Cover {
     paint: Paint,
@@ -42,7 +42,7 @@ fn cover_at(paint: Paint, ground_height: f32, normal: vec3f, hollow: f32, noise:
     let by_height = bin_of(height, look.height_bins);
     let by_slope = bin_of(slope, look.slope_bins);
     let ruled = look.layers_by_height[by_height / 4u][by_height % 4u] & look.layers_by_slope[by_slope / 4u][by_slope % 4u];
-    return Cover(paint, painted, painted | ruled | 1u, max(uncovered, 0.0), height, slope, hollow, noise * look.variation);
+    return Cover(paint, painted, painted | ruled | 1u, max(uncovered, 0.0), height, slope, hollow, noise * noise_strength());
 }
 
 fn coverage(band: vec3f, value: f32, shift: f32) -> f32 {

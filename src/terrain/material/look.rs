@@ -33,6 +33,7 @@ struct GpuLayer {
     phase: Vec3,
     far_shrink: f32,
     far_phase: Vec3,
+    variation: f32,
     slices: IVec4,
 }
 
@@ -47,7 +48,6 @@ pub(super) struct GpuLook {
     water_clarity: f32,
     height_frame: Vec2,
     layer_bits: u32,
-    variation: f32,
     units_per_cell: f32,
     hollows_level: u32,
     roughness_channel: u32,
@@ -62,7 +62,7 @@ fn albedo(color: Color) -> Vec3 {
 }
 
 impl GpuLayer {
-    fn new(layer: &TerrainLayer, slices: IVec4, grid: &Grid, anchor: IVec2) -> Self {
+    fn new(layer: &TerrainLayer, variation: f32, slices: IVec4, grid: &Grid, anchor: IVec2) -> Self {
         let tile_size = within(layer.tile_size, 1e-3..=1e9);
         let repeats = grid.cell_size / f64::from(tile_size);
         // In f64, so that the maps do not jump when the anchor does.
@@ -83,6 +83,7 @@ impl GpuLayer {
             phase: phase(repeats),
             far_shrink,
             far_phase: phase(repeats * f64::from(far_shrink)),
+            variation,
             slices,
         }
     }
@@ -101,7 +102,7 @@ impl GpuLook {
         let mut gpu_layers = [GpuLayer::default(); TerrainLayers::CAPACITY];
         for (index, layer) in used.iter().enumerate() {
             let slices = textures.slices.get(index).copied().unwrap_or(IVec4::NEG_ONE);
-            gpu_layers[index] = GpuLayer::new(layer, slices, grid, anchor);
+            gpu_layers[index] = GpuLayer::new(layer, layers.usable_variation(), slices, grid, anchor);
         }
         let noise = MOST_BORDER_NOISE * layers.usable_variation();
         let (height_bins, layers_by_height) =
@@ -117,7 +118,6 @@ impl GpuLook {
             water_clarity: within(layers.water_clarity, 1e-6..=1e9),
             height_frame,
             layer_bits: u32::MAX >> (32 - used.len()),
-            variation: layers.usable_variation(),
             units_per_cell: pattern::units_per_cell(grid),
             hollows_level: Hollows::level(grid),
             roughness_channel: textures.packed.as_ref().map_or(0, |packed| packed.roughness_channel),

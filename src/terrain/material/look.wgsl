@@ -18,6 +18,8 @@ struct Layer {
     // Multiplies the repeats of the far copy, which has its own phase. 1 if there is none.
     far_shrink: f32,
     far_phase: vec3f,
+    // The same in every layer; see `noise_strength`.
+    variation: f32,
     // Those of its colour, height, normal and roughness; -1 for none.
     slices: vec4i,
 }
@@ -36,7 +38,6 @@ struct Look {
     height_frame: vec2f,
     // A bit for each layer that there is.
     layer_bits: u32,
-    variation: f32,
     units_per_cell: f32,
     // The coarsest level of tile that has hollows.
     hollows_level: u32,
@@ -63,3 +64,9 @@ struct Look {
 @group(#{MATERIAL_BIND_GROUP}) @binding(7) var color_map_sampler: sampler;
 @group(#{MATERIAL_BIND_GROUP}) @binding(8) var shadow_map: texture_2d<f32>;
 @group(#{MATERIAL_BIND_GROUP}) @binding(9) var shadow_sampler: sampler;
+
+// `TerrainLayers::variation`. Mesa 22's software driver compiles a uniform into the shader if many branches
+// depend on it, and has crashed doing so. It leaves alone one whose address must be worked out.
+fn noise_strength() -> f32 {
+    return look.layers[firstLeadingBit(look.layer_bits)].variation;
+}

@@ -3,7 +3,7 @@
 
 #import bevy_relief::{
     tangent,
-    terrain_look::{color_maps, look, map_sampler, normal_maps, relief_maps},
+    terrain_look::{color_maps, look, map_sampler, noise_strength, normal_maps, relief_maps},
     terrain_pattern::value_noise,
 }
 
@@ -59,7 +59,7 @@ fn read_maps(slices: vec4i, uv: vec2f, uv_dx: vec2f, uv_dy: vec2f) -> Texel {
 // of repeats shows (after Quilez, "Texture repetition"). The patches lie in the maps' own plane and
 // have their scale, so they serve upright cliffs and large tiles too.
 fn read_shifted_maps(slices: vec4i, uv: vec2f, uv_dx: vec2f, uv_dy: vec2f) -> Texel {
-    let patches = 3.0 * look.variation * value_noise(64.0 * vec2(uv.x + uv.y, uv.y - uv.x), 256.0).x;
+    let patches = 3.0 * noise_strength() * value_noise(64.0 * vec2(uv.x + uv.y, uv.y - uv.x), 256.0).x;
     var texel = read_maps(slices, uv + sin(vec2(3.0, 7.0) * floor(patches)), uv_dx, uv_dy);
     if fract(patches) > 0.6 {
         let other = read_maps(slices, uv + sin(vec2(3.0, 7.0) * (floor(patches) + 1.0)), uv_dx, uv_dy);

@@ -5,7 +5,7 @@
     tangent,
     terrain_atlas as atlas_layout,
     terrain_cover::{Cover, cover_at, take_layer},
-    terrain_look::{atlas, color_map, color_map_sampler, look},
+    terrain_look::{atlas, color_map, color_map_sampler, look, noise_strength},
     terrain_maps::{MapSample, NEGLIGIBLE, Pixel, grain_of, sample_layer},
     terrain_pattern::{PERIOD, Pattern, pattern_at},
 }
@@ -83,7 +83,7 @@ fn terrain_surface(world_position: vec3f, slot: u32, coarseness: f32) -> Surface
     let hollow = atlas_layout::cell_hollow(cell) * select(1.0, 1.0 - coarseness, tile.level == look.hollows_level);
 
     var pattern: Pattern;
-    if look.variation > 0.0 {
+    if noise_strength() > 0.0 {
         let width = max(length(pixel.point_dx.xz), length(pixel.point_dy.xz));
         let phase = vec2f(header.anchor & vec2(PERIOD - 1));
         pattern = pattern_at((pixel.point.xz + phase) * look.units_per_cell, width * look.units_per_cell);
@@ -95,7 +95,7 @@ fn terrain_surface(world_position: vec3f, slot: u32, coarseness: f32) -> Surface
     let ground = blend_layers(cover, pixel, wash.a > 0.0);
 
     // Dark ground varies most; snow hardly does. Steep ground is the most broken.
-    let variation = look.variation * saturate(1.1 - 1.3 * ground.color.g);
+    let variation = noise_strength() * saturate(1.1 - 1.3 * ground.color.g);
     let mottle = 1.0 + variation * (0.2 * pattern.shade + pattern.broad * vec3(0.26, 0.18, 0.1));
     let color = ground.color.rgb * max(mottle, vec3(0.0)) * (1.0 - wash.a) + min(wash.rgb * ground.color.w, vec3(1.0));
     let bumps = pattern.bumps * variation * mix(0.1, 0.75, saturate(4.0 * (0.95 - pixel.normal.y)));
