@@ -20,7 +20,7 @@ use bevy::{
 };
 use bevy_egui::egui::{self, Ui};
 
-use super::{Overlay, OverlaySystems, entities::label, thumbnails::Thumbnails};
+use super::{Overlay, OverlaySystems, entities::label, select, thumbnails::Thumbnails};
 use crate::terrain::{EditError, Erode, Terrain, TerrainEditor, TerrainHistory, TerrainPlugin, TerrainStatus};
 
 /// The tools of the overlay's Terrain tab. Change it to give them keys of your own.
@@ -86,6 +86,7 @@ pub(super) fn install(app: &mut App) {
                 Update,
                 (brush::use_tool, brush::place_entities.run_if(has_tool), files::report_saves)
                     .chain()
+                    .after(select::outline)
                     .in_set(OverlaySystems),
             );
     }

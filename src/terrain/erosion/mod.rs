@@ -20,6 +20,7 @@ use bevy::{
 use super::{
     components::{Terrain, TerrainExtent, TerrainStatus},
     field::{Field, Ground},
+    level::OpenLevels,
     query::{TerrainQuery, TerrainSnapshot},
     schedule::{TerrainStage, TerrainSystems},
     source::{HeightSource, Resampling, Source, heightmap::Heightmap},
@@ -166,7 +167,7 @@ pub(super) struct ErosionPlugin;
 impl Plugin for ErosionPlugin {
     fn build(&self, app: &mut App) {
         app.register_type::<Erode>()
-            .add_systems(PreUpdate, finish_erosion.before(TerrainStage::Field).in_set(TerrainSystems))
+            .add_systems(PreUpdate, finish_erosion.before(OpenLevels).in_set(TerrainSystems))
             .add_systems(
                 PostUpdate,
                 begin_erosion.after(TerrainStage::Field).before(TerrainStage::Atlas).in_set(TerrainSystems),

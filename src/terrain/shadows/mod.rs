@@ -15,7 +15,7 @@ use super::{
     atlas::Streamer,
     components::{Terrain, TerrainExtent, TerrainShadows, TerrainStatus},
     field::{Dirty, Ground},
-    schedule::TerrainStage,
+    schedule::{TerrainStage, TerrainSystems},
     space::{Grid, Lattice},
 };
 use crate::gpu::losses::DeviceLosses;
@@ -64,9 +64,14 @@ impl Plugin for ShadowPlugin {
         let release = |removed: On<Remove, Terrain>, mut terrains: Query<&mut FarShadows>| {
             terrains.get_mut(removed.entity).into_iter().for_each(|mut shadows| *shadows = default());
         };
-        app.register_required_components::<Terrain, FarShadows>()
-            .add_observer(release)
-            .add_systems(PostUpdate, follow_the_sun.run_if(resource_exists::<DeviceLosses>).in_set(TerrainStage::Mesh));
+        app.register_required_components::<Terrain, FarShadows>().add_observer(release).add_systems(
+            PostUpdate,
+            follow_the_sun
+                .run_if(resource_exists::<DeviceLosses>)
+                .after(TerrainStage::Mesh)
+                .before(TerrainStage::Material)
+                .in_set(TerrainSystems),
+        );
     }
 }
 
