@@ -8,6 +8,7 @@ use avian3d::prelude::*;
 use bevy::{camera_controller::free_camera::FreeCamera, math::DVec2, prelude::*};
 use bevy_relief::{
     prelude::*,
+    scatter::Scatter,
     terrain::{Erode, Eroded, ErosionProgress, Pad, Road, TerrainShadows},
     water::{Buoyant, Lake, River},
 };
@@ -79,6 +80,7 @@ fn raise_mountains(mut commands: Commands, arguments: Res<Arguments>, mut outdoo
         Erode::default().with_sea_level(0.0),
         TerrainLayers::natural().with_shore(-2.0),
         TerrainShadows::default(),
+        Scatter::temperate(),
         quality.detail(),
     ));
     // Bevy's own shadows need only reach the house: the mountains cast theirs.

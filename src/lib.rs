@@ -1,6 +1,13 @@
 #![doc = include_str!("../README.md")]
 #![cfg_attr(
-    not(all(feature = "water", feature = "normal_mapped", feature = "sphere", feature = "life", feature = "overlay")),
+    not(all(
+        feature = "water",
+        feature = "scatter",
+        feature = "normal_mapped",
+        feature = "sphere",
+        feature = "life",
+        feature = "overlay"
+    )),
     allow(dead_code, unused_imports, unused_macros, reason = "the plugins that are left out use these")
 )]
 
@@ -18,6 +25,8 @@ pub mod normal_mapped;
 pub mod overlay;
 #[cfg(any(feature = "terrain", feature = "life"))]
 mod save_queue;
+#[cfg(feature = "scatter")]
+pub mod scatter;
 mod settings;
 #[cfg(feature = "sphere")]
 pub mod sphere;
@@ -65,6 +74,8 @@ impl PluginGroup for ReliefPlugins {
         let group = group.add(terrain::TerrainPlugin);
         #[cfg(feature = "water")]
         let group = group.add(water::WaterPlugin);
+        #[cfg(feature = "scatter")]
+        let group = group.add(scatter::ScatterPlugin);
         #[cfg(feature = "normal_mapped")]
         let group = group.add(normal_mapped::NormalMappedPlugin);
         #[cfg(feature = "sphere")]

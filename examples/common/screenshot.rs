@@ -9,7 +9,7 @@ use bevy::{
     render::view::screenshot::{Screenshot, ScreenshotCaptured},
     time::TimeUpdateStrategy,
 };
-use bevy_relief::{prelude::*, terrain::TerrainError, water::LakeStatus};
+use bevy_relief::{prelude::*, scatter::ScatterStatus, terrain::TerrainError, water::LakeStatus};
 
 use super::{fail, headless};
 
@@ -60,7 +60,7 @@ fn take_when_settled(
     mut commands: Commands,
     (unfinished, mut terrains, boards, lakes): (
         Query<&Unfinished>,
-        Query<(&TerrainStatus, &mut Visibility)>,
+        Query<(&TerrainStatus, Option<&ScatterStatus>, &mut Visibility)>,
         Query<&LifeStatus>,
         Query<&LakeStatus>,
     ),
@@ -68,15 +68,18 @@ fn take_when_settled(
     (picture, assets): (Res<Picture>, Res<AssetServer>),
     mut calm_frames: Local<u32>,
 ) {
-    for (status, mut visibility) in &mut terrains {
+    for (status, scatter, mut visibility) in &mut terrains {
         status.error().filter(|error| !matches!(error, TerrainError::MissingMap(_))).inspect(|error| fail(error));
         // Drawing a terrain while it loads would only take the processor from its baking.
-        visibility.set_if_neq(if status.is_loaded() { Visibility::Inherited } else { Visibility::Hidden });
+        let is_loaded = status.is_loaded() && (*calm_frames > 0 || scatter.is_none_or(ScatterStatus::is_settled));
+        visibility.set_if_neq(if is_loaded { Visibility::Inherited } else { Visibility::Hidden });
     }
     let settled = unfinished
         .iter()
         .all(|waiting| waiting.0.as_ref().is_some_and(|asset| assets.is_loaded_with_dependencies(asset)))
-        && terrains.iter().all(|(status, _)| status.is_settled())
+        && terrains
+            .iter()
+            .all(|(status, scatter, _)| status.is_settled() && scatter.is_none_or(ScatterStatus::is_settled))
         && lakes.iter().all(LakeStatus::is_settled)
         && boards.iter().all(LifeStatus::is_settled)
         && materials.iter().all(|(_, material)| material.is_ready())

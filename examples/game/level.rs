@@ -8,6 +8,7 @@ use bevy::{
 use bevy_relief::{
     normal_mapped::MapProjection,
     prelude::*,
+    scatter::{GrassBender, Scatter, ScatterBrush, ScatterEditor},
     tangent::Bricks,
     terrain::{BrushEffect, TerrainViewer},
 };
@@ -27,13 +28,13 @@ const HEADING: f32 = -0.75;
 pub fn plugin(app: &mut App) {
     // Queries answer from the frame after a terrain is spawned.
     let unpopulated = not(any_with_component::<Player>).and_then(in_state(Screen::Loading));
-    app.add_systems(Startup, create_world).add_systems(Update, populate.run_if(unpopulated));
+    app.add_systems(Startup, create_world).add_systems(Update, (populate.run_if(unpopulated), clear_the_green));
 }
 
 fn create_world(mut commands: Commands, mut outdoors: Outdoors) {
     let quality = outdoors.fitting_quality();
     let terrain = Terrain::landscape(0).with_origin(MEADOW).with_size(Vec2::splat(16_384.0));
-    commands.spawn((terrain, quality.detail(), TerrainLayers::natural(), Friction::new(0.9)));
+    commands.spawn((terrain, quality.detail(), TerrainLayers::natural(), Scatter::temperate(), Friction::new(0.9)));
     commands.spawn(outdoors.sun(quality, 200.0));
     let far_sighted = Projection::from(PerspectiveProjection { far: 1e5, ..default() });
     commands.spawn((Eye, Camera3d::default(), IsDefaultUiCamera, far_sighted, outdoors.air(quality, 9000.0)));
@@ -52,6 +53,13 @@ fn create_world(mut commands: Commands, mut outdoors: Outdoors) {
     commands.spawn((Minimap, camera, common::classic::ambient(0.5), TerrainViewer::IGNORED));
     let corner = Node { position_type: PositionType::Absolute, top: px(12), left: px(12), ..default() };
     commands.spawn((corner, ImageNode::new(map), Outline::new(px(2), px(0), Color::WHITE)));
+}
+
+/// No tree or rock is in the way of the game.
+fn clear_the_green(mut editor: ScatterEditor, terrain: Single<(Entity, &Scatter)>, mut is_clear: Local<bool>) {
+    let (terrain, scatter) = *terrain;
+    let green = ScatterBrush::erase(Vec3::ZERO, 38.0);
+    *is_clear = *is_clear || (0..scatter.kinds.len()).all(|kind| editor.paint(terrain, kind, &green).is_ok());
 }
 
 fn populate(
@@ -84,6 +92,7 @@ fn populate(
         Name::new("Player"),
         Player::new(HEADING),
         walker,
+        GrassBender::new(1.3),
         Mesh3d(meshes.add(body)),
         paint(Color::srgb(0.9, 0.9, 0.85)),
         standing(0.0, 0.0, 1.0),

@@ -2,7 +2,7 @@
 
 use avian3d::prelude::*;
 use bevy::prelude::*;
-use bevy_relief::{prelude::*, terrain::BrushEffect};
+use bevy_relief::{prelude::*, scatter::GrassBender, terrain::BrushEffect};
 
 use crate::{
     Screen,
@@ -99,7 +99,14 @@ fn drop_balls(
             AngularDamping(0.8),
             Transform::from_translation(ground.position + Vec3::Y),
         );
-        commands.spawn((Rolling, body, ball.0.clone(), ball.1.clone(), DespawnOnEnter(Screen::Menu)));
+        commands.spawn((
+            Rolling,
+            body,
+            GrassBender::new(1.0),
+            ball.0.clone(),
+            ball.1.clone(),
+            DespawnOnEnter(Screen::Menu),
+        ));
     }
 }
 

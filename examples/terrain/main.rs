@@ -12,6 +12,7 @@ use bevy::{camera_controller::free_camera::FreeCamera, prelude::*};
 use bevy_relief::{
     overlay::TerrainTools,
     prelude::*,
+    scatter::{Scatter, ScatterState},
     terrain::{
         ByteOrder, Erode, ErosionError, HeightSource, HeightmapSettings, LevelFile, Resampling, RgbEncoding,
         TerrainDebugView, TerrainLevel, TerrainShadows, Voids,
@@ -80,6 +81,9 @@ struct Arguments {
     /// Give the landscape no edge
     #[arg(long)]
     endless: bool,
+    /// Leave out the trees, rocks and grass
+    #[arg(long)]
+    bare: bool,
     /// The textbook scene of 10 x 10 units
     #[arg(long, conflicts_with = "endless")]
     classic: bool,
@@ -241,6 +245,12 @@ fn build_scene(
                 TerrainLayers::natural(),
                 TerrainShadows::default(),
             ));
+        }
+        if arguments.bare || arguments.view.is_some() {
+            // A level may bring its own.
+            commands.set_state(ScatterState::Off);
+        } else if level.is_none() {
+            commands.entity(terrain).insert(Scatter::temperate());
         }
         if let Some(sea_level) = sea_level {
             let sea =

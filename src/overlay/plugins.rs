@@ -11,6 +11,8 @@ pub(super) fn show(ui: &mut Ui, world: &mut World) {
         switch::<crate::terrain::TerrainState>(ui, world, "Terrain");
         #[cfg(feature = "water")]
         switch::<crate::water::WaterState>(ui, world, "Water");
+        #[cfg(feature = "scatter")]
+        switch::<crate::scatter::ScatterState>(ui, world, "Scatter");
         #[cfg(feature = "normal_mapped")]
         switch::<crate::normal_mapped::NormalMappedState>(ui, world, "Normal mapping");
         #[cfg(feature = "sphere")]

@@ -63,7 +63,7 @@ pub use edit::{
 pub use erosion::{Erode, Eroded, ErodedStream, ErosionError, ErosionProgress};
 pub use error::TerrainError;
 pub use field::{
-    ModifierArea, ModifierPiece, ModifierSample, RegisterTerrainModifier, TerrainChanged, TerrainChannels,
+    GroundUse, ModifierArea, ModifierPiece, ModifierSample, RegisterTerrainModifier, TerrainChanged, TerrainChannels,
     TerrainModifier,
 };
 pub(crate) use level::has_unsaved_changes;
@@ -72,8 +72,8 @@ pub(crate) use level::register_part_settings;
 pub use level::{EditsFile, LevelError, LevelFile, RegisterLevelComponent, TerrainEdits, TerrainLevel, save_level};
 pub use material::{RegisterTerrainMaterial, TerrainExtension, TerrainExtensionPlugin};
 pub use mesh::TerrainPatch;
-#[cfg(all(feature = "avian", feature = "water"))]
-pub(crate) use physics::physics_schedules;
+#[cfg(feature = "avian")]
+pub(crate) use physics::{Bodies, physics_schedules};
 #[cfg(feature = "avian")]
 pub use physics::{TerrainCollider, TerrainColliderFocus, TerrainColliders};
 pub use query::{HeightGrid, TerrainHit, TerrainQuery, TerrainRegion, TerrainRegions, TerrainSnapshot};
@@ -82,6 +82,16 @@ pub use shapes::{Course, CoursePoint, HeightStamp, Pad, Road};
 pub use source::{
     HeightFn, HeightSource, Resampling,
     heightmap::{ByteOrder, Heightmap, HeightmapError, HeightmapSettings, RgbEncoding, Voids},
+};
+// What scatter stands on.
+pub(crate) use {
+    atlas::Viewers,
+    level::register_terrain_settings,
+    material::Palette,
+    mesh::{DrawnSurface, DrawnSurfaces, Subdivide, Traced},
+    query::{Land, Lands, Plot},
+    shadows::FarShade,
+    space::{Area, lift, samples_of},
 };
 
 use bevy::{

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     settings::{builders, smoothstep},
     terrain::{
-        Course, CoursePoint, GroundTexture, ModifierArea, ModifierPiece, TerrainChannels, TerrainModifier,
+        Course, CoursePoint, GroundTexture, GroundUse, ModifierArea, ModifierPiece, TerrainChannels, TerrainModifier,
         shapes::{Beside, Corridor, RIVER_ORDER, ShapeBuilder, VERGE, check_layer, paint_within, require},
     },
 };
@@ -148,6 +148,11 @@ impl TerrainModifier for RiverBed {
 
     fn pieces(&self) -> Vec<ModifierPiece> {
         self.corridor.pieces()
+    }
+
+    fn ground_use(&self, point: Vec3) -> GroundUse {
+        let is_in_it = |beside: Beside| beside.distance <= self.half_width + VERGE && point.y < beside.height;
+        if self.corridor.beside(point.xz()).is_some_and(is_in_it) { GroundUse::Water } else { GroundUse::Open }
     }
 }
 

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     settings::smoothstep,
-    terrain::{ModifierArea, ModifierSample, TerrainModifier},
+    terrain::{GroundUse, ModifierArea, ModifierSample, TerrainModifier},
 };
 
 /// In world units: how far above the highest wave the ground is wet.
@@ -64,6 +64,12 @@ pub(super) struct Wetting {
     height_scale: f32,
 }
 
+impl Wetting {
+    fn reaches(&self, local: Vec2) -> bool {
+        self.basin.as_ref().is_none_or(|basin| basin.holds_or_borders(self.world_from_local.transform_point2(local)))
+    }
+}
+
 impl TerrainModifier for Wetting {
     fn bounds(&self) -> Rect {
         let everywhere = Rect::from_center_half_size(Vec2::ZERO, Vec2::splat(SEA_REACH));
@@ -73,9 +79,7 @@ impl TerrainModifier for Wetting {
     fn modify(&self, area: &mut ModifierArea) {
         for sample in area.samples() {
             let depth = (self.level - sample.height) * self.height_scale;
-            let is_near =
-                |basin: &Arc<Basin>| basin.holds_or_borders(self.world_from_local.transform_point2(sample.position()));
-            if depth > -self.soak.wet_height && self.basin.as_ref().is_none_or(is_near) {
+            if depth > -self.soak.wet_height && self.reaches(sample.position()) {
                 self.soak.tint(sample, depth, 1.0);
             }
         }
@@ -83,6 +87,11 @@ impl TerrainModifier for Wetting {
 
     fn sees_edits(&self) -> bool {
         true
+    }
+
+    fn ground_use(&self, point: Vec3) -> GroundUse {
+        let depth = (self.level - point.y) * self.height_scale;
+        if depth > 0.0 && self.reaches(point.xz()) { GroundUse::Water } else { GroundUse::Open }
     }
 }
 

@@ -12,7 +12,7 @@ pub use layout::TerrainAtlas;
 pub(super) use layout::{PATCH_BYTES, PATCH_INDICES, PATCH_VERTICES, Slot, Upload, VERTEX_BYTES};
 pub(super) use streamer::{Drawing, News, Streamer};
 pub(super) use texel::Texel;
-pub(super) use viewers::Viewers;
+pub(crate) use viewers::Viewers;
 
 use bevy::{camera::visibility::RenderLayers, prelude::*, render::renderer::RenderDevice, shader::load_shader_library};
 

@@ -58,7 +58,13 @@ pub(crate) struct Viewers<'w, 's> {
     cameras: Query<
         'w,
         's,
-        (&'static Camera, &'static GlobalTransform, Option<&'static TerrainViewer>, Option<&'static RenderLayers>),
+        (
+            Entity,
+            &'static Camera,
+            &'static GlobalTransform,
+            Option<&'static TerrainViewer>,
+            Option<&'static RenderLayers>,
+        ),
         With<Camera3d>,
     >,
     foci: Query<'w, 's, (&'static TerrainFocus, &'static GlobalTransform)>,
@@ -66,18 +72,23 @@ pub(crate) struct Viewers<'w, 's> {
 
 impl Viewers<'_, '_> {
     /// The cameras that count for a terrain on `layers`, with their weights.
-    fn counted(&self, layers: Option<&RenderLayers>) -> impl Iterator<Item = (&Camera, &GlobalTransform, f32)> {
-        self.cameras.iter().filter_map(move |(camera, transform, viewer, sees)| {
+    fn counted(&self, layers: Option<&RenderLayers>) -> impl Iterator<Item = (Entity, &Camera, &GlobalTransform, f32)> {
+        self.cameras.iter().filter_map(move |(entity, camera, transform, viewer, sees)| {
             let weight = viewer.map_or(1.0, |viewer| within(viewer.weight, 0.0..=1e3));
             let sees_terrain = sees.unwrap_or_default().intersects(layers.unwrap_or_default());
-            (camera.is_active && sees_terrain && weight > 0.0).then_some((camera, transform, weight))
+            (camera.is_active && sees_terrain && weight > 0.0).then_some((entity, camera, transform, weight))
         })
+    }
+
+    /// The counted cameras, and where they are in the world.
+    pub fn eyes(&self, layers: Option<&RenderLayers>) -> impl Iterator<Item = (Entity, Vec3)> {
+        self.counted(layers).map(|(entity, _, transform, _)| (entity, transform.translation()))
     }
 
     /// Where the counted cameras and the focus points are, in the world.
     pub fn positions(&self, layers: Option<&RenderLayers>) -> impl Iterator<Item = Vec3> {
-        let cameras = self.counted(layers).map(|(_, transform, _)| transform);
-        cameras.chain(self.foci.iter().map(|(_, transform)| transform)).map(GlobalTransform::translation)
+        let foci = self.foci.iter().map(|(_, transform)| transform.translation());
+        self.eyes(layers).map(|(_, eye)| eye).chain(foci)
     }
 
     pub(super) fn demand(
@@ -90,7 +101,7 @@ impl Viewers<'_, '_> {
     ) -> Demand {
         let scale = placement.scale();
         let cell = scale.x.max(scale.z);
-        let cameras = self.counted(layers).filter_map(|(camera, transform, weight)| {
+        let cameras = self.counted(layers).filter_map(|(_, camera, transform, weight)| {
             let viewport = camera.physical_viewport_size()?.as_dvec2();
             let projection = camera.clip_from_view();
             // World units for each pixel: at unit distance in perspective, everywhere otherwise.

@@ -25,7 +25,7 @@ pub use changes::{TerrainChanged, TerrainChannels};
 pub(super) use edit_layers::EditLayers;
 pub(super) use ground::Ground;
 pub(super) use hollows::Hollows;
-pub use modifier::{ModifierArea, ModifierPiece, ModifierSample, TerrainModifier};
+pub use modifier::{GroundUse, ModifierArea, ModifierPiece, ModifierSample, TerrainModifier};
 pub(super) use paint::{Paint, PaintMix, Weights, layers_in};
 pub use registry::RegisterTerrainModifier;
 pub(super) use sheet::{EditFrame, Sheet, chunks_holding, reach_of, resample};

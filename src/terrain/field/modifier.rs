@@ -73,6 +73,25 @@ pub trait TerrainModifier: Component + Clone {
     fn sees_edits(&self) -> bool {
         false
     }
+
+    /// What it makes of the ground at a local `point` within its bounds, which lies on the finished surface.
+    /// Nothing is scattered where it is not [`GroundUse::Open`].
+    fn ground_use(&self, _point: Vec3) -> GroundUse {
+        GroundUse::Open
+    }
+}
+
+/// See [`TerrainModifier::ground_use`]. Where modifiers differ, the later variant counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum GroundUse {
+    /// Anything may grow.
+    #[default]
+    Open,
+    /// A road, a floor or the like.
+    Built,
+    /// It is under water.
+    Water,
 }
 
 /// One of [`TerrainModifier::pieces`].
@@ -157,10 +176,16 @@ impl ModifierSample {
 /// A [`TerrainModifier`] of any type.
 pub(super) trait Modify: Send + Sync {
     fn modify(&self, area: &mut ModifierArea);
+
+    fn ground_use(&self, point: Vec3) -> GroundUse;
 }
 
 impl<M: TerrainModifier> Modify for M {
     fn modify(&self, area: &mut ModifierArea) {
         TerrainModifier::modify(self, area);
+    }
+
+    fn ground_use(&self, point: Vec3) -> GroundUse {
+        TerrainModifier::ground_use(self, point)
     }
 }

@@ -9,7 +9,8 @@ use bevy::{
 };
 
 use super::{
-    Change, ModifierArea, ModifierPiece, ModifierSample, Paint, TerrainChannels, TerrainModifier, modifier::Modify,
+    Change, GroundUse, ModifierArea, ModifierPiece, ModifierSample, Paint, TerrainChannels, TerrainModifier,
+    modifier::Modify,
 };
 use crate::terrain::{
     source::Shape,
@@ -158,10 +159,23 @@ impl PlacedModifier {
         self.is_surveyed
     }
 
+    /// `point` is in sample space.
+    pub fn ground_use(&self, point: DVec2, height: f32) -> GroundUse {
+        let local = self.local_from_sample.transform_point2(point).as_vec2();
+        if !self.copy.bounds.contains(local) {
+            return GroundUse::Open;
+        }
+        self.copy.modifier.ground_use(vec3(local.x, self.local_height(height), local.y))
+    }
+
+    #[inline]
+    fn local_height(&self, height: f32) -> f32 {
+        ((f64::from(height) - self.base) / self.height_scale) as f32
+    }
+
     /// Runs the game's code on its part of a rectangle. Without `paint`, what it paints is dropped.
     pub fn apply(&self, grid: &Grid, shapes: &mut Raster<Shape>, mut paint: Option<&mut Raster<Paint>>) {
         let Some(lattice) = shapes.lattice.within(grid.with_beyond(self.samples)) else { return };
-        let local_height = |height: f32| ((f64::from(height) - self.base) / self.height_scale) as f32;
         let axes = self.local_from_sample.matrix2;
         let spacing = axes.x_axis.length().max(axes.y_axis.length()) * f64::from(1 << lattice.level);
 
@@ -175,7 +189,7 @@ impl PlacedModifier {
                 let Shape { height, hole } = shapes[point];
                 let paint = paint.as_ref().map_or_else(Paint::default, |paint| paint[point]);
                 area.samples.push(ModifierSample {
-                    height: local_height(height),
+                    height: self.local_height(height),
                     hole,
                     position,
                     paint,
@@ -194,7 +208,7 @@ impl PlacedModifier {
         for (point, sample) in points.into_iter().zip(area.samples) {
             let shape = &mut shapes[point];
             // The way to local space and back would round a height that was left alone.
-            let moved = channels.heights && sample.height != local_height(shape.height);
+            let moved = channels.heights && sample.height != self.local_height(shape.height);
             let height =
                 if moved { (f64::from(sample.height) * self.height_scale + self.base) as f32 } else { shape.height };
             // Until the main thread takes a faulty modifier away, only its bad samples are skipped.

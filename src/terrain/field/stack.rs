@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use bevy::{math::DVec2, prelude::*};
 
 use super::{
-    Cell, EditFrame, EditLayers, Paint,
+    Cell, EditFrame, EditLayers, GroundUse, Paint,
     edits::{CHUNK_LEVEL, Chunk, index_in_chunk, samples_of_chunk},
     placed_modifier::PlacedModifier,
     splat::Splat,
@@ -135,6 +135,18 @@ impl Field {
     pub(super) fn modifiers_on(&self, samples: IRect) -> impl Iterator<Item = &PlacedModifier> {
         let samples = self.clamped(samples);
         self.modifiers.iter().filter(move |modifier| modifier.touches(samples))
+    }
+
+    /// A copy that is right only within `samples`, and quicker there if most modifiers lie elsewhere.
+    pub fn narrowed_to(&self, samples: IRect) -> Self {
+        Self { modifiers: self.modifiers_on(samples).cloned().collect(), ..self.clone() }
+    }
+
+    /// What the modifiers make of a `point` of sample space, where the ground has this `height`.
+    pub fn ground_use(&self, point: DVec2, height: f32) -> GroundUse {
+        let cell = point.floor().as_ivec2();
+        let uses = self.modifiers_on(IRect { min: cell, max: cell }).map(|one| one.ground_use(point, height));
+        uses.max().unwrap_or_default()
     }
 
     fn clamped(&self, samples: IRect) -> IRect {

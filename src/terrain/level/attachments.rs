@@ -138,6 +138,7 @@ impl Attachment {
             Self::Path(type_id, path) => {
                 let is_known = has_assets::<Image>(world, *type_id)
                     || has_assets::<Heightmap>(world, *type_id)
+                    || has_assets::<WorldAsset>(world, *type_id)
                     || registry
                         .get_type_data::<ReflectAsset>(*type_id)
                         .is_some_and(|asset| world.components().get_id(asset.assets_resource_type_id()).is_some());

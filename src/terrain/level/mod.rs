@@ -14,6 +14,7 @@ pub use files::{EditsFile, LevelFile};
 pub use parts::RegisterLevelComponent;
 #[cfg(feature = "water")]
 pub(crate) use parts::register_part_settings;
+pub(crate) use parts::register_terrain_settings;
 pub use save::save_level;
 pub(crate) use unsaved::has_unsaved_changes;
 

@@ -49,6 +49,11 @@ pub(crate) fn register_part_settings<C: GetTypeRegistration>(app: &mut App) {
     register::<C>(app, InLevels::OnParts);
 }
 
+/// For a component that is saved with the terrain itself.
+pub(crate) fn register_terrain_settings<C: GetTypeRegistration>(app: &mut App) {
+    register::<C>(app, InLevels::OnTerrain);
+}
+
 pub(super) fn register_own_components(app: &mut App) {
     register::<Terrain>(app, InLevels::OnTerrain);
     register::<TerrainDetail>(app, InLevels::OnTerrain);

@@ -11,6 +11,7 @@ use super::pattern::hash;
 use crate::{
     maps::{
         mips::write_srgb,
+        swatch::Swatch,
         texels::{Texels, fill, image, to_u8},
     },
     settings::smoothstep,
@@ -50,6 +51,12 @@ impl GroundTexture {
             let images = self.recipe().images();
             images.iter().flat_map(Texels::of).map(|texels| Arc::new(texels.into_owned())).collect()
         })
+    }
+
+    /// In linear colour.
+    pub(super) fn mean_color(self) -> Vec3 {
+        static MEANS: [OnceLock<Vec3>; GroundTexture::ALL.len()] = [const { OnceLock::new() }; _];
+        *MEANS[self as usize].get_or_init(|| Swatch::of_texels(&self.maps()[0], 64).mean())
     }
 
     fn recipe(self) -> Recipe {

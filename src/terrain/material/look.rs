@@ -12,7 +12,7 @@ use crate::{
         components::{Band, TerrainLayer, TerrainLayers, TerrainShadows},
         field::Hollows,
         shadows::ShadowMap,
-        space::{Grid, Lattice, MAX_HEIGHT, lift},
+        space::{Grid, MAX_HEIGHT, lift},
     },
 };
 
@@ -129,11 +129,8 @@ impl GpuLook {
     }
 
     pub fn set_shadows(&mut self, settings: &TerrainShadows, map: &ShadowMap, to_sun: Vec3, anchor: IVec2) {
-        let Lattice { level, points } = map.lattice;
-        let texels = (points.size() + 1).as_dvec2();
-        let spacing = f64::from(1 << level);
-        let offset = (anchor.as_dvec2() / spacing - points.min.as_dvec2() + 0.5) / texels;
-        self.shadow_uv = Vec4::from(((1.0 / (spacing * texels)).as_vec2(), offset.as_vec2()));
+        let (scale, offset) = map.uv_from_sample(anchor);
+        self.shadow_uv = Vec4::from((scale.as_vec2(), offset.as_vec2()));
         self.shadow_frame = map.frame;
         self.to_sun = to_sun;
         self.sky_occlusion = within(settings.sky_occlusion, 0.0..=1.0);

@@ -7,12 +7,14 @@ mod generated;
 mod look;
 mod mirror;
 mod packing;
+mod palette;
 mod pattern;
 mod textures;
 mod weights;
 
 pub use extension::{TerrainExtension, TerrainExtensionPlugin};
 pub use mirror::RegisterTerrainMaterial;
+pub(crate) use palette::Palette;
 pub(super) use weights::LayerRules;
 
 use bevy::{

@@ -1,4 +1,4 @@
-//! The noise that roughens the borders of layers, as `pattern.wgsl` computes it, so that
+//! The noise that roughens the borders of layers and mottles them, as `pattern.wgsl` computes it, so that
 //! queries agree with the picture.
 
 use bevy::{math::DVec2, prelude::*};
@@ -6,7 +6,7 @@ use bevy::{math::DVec2, prelude::*};
 use crate::{settings::smoothstep, terrain::space::Grid};
 
 /// Patterns repeat after this many cells, so f32 serves them however far one goes.
-const PERIOD: i32 = 4096;
+pub(super) const PERIOD: i32 = 4096;
 /// [`border_noise`] is no farther than this from 0.
 pub(super) const MOST_BORDER_NOISE: f32 = 1.3;
 
@@ -19,6 +19,16 @@ pub(super) fn units_per_cell(grid: &Grid) -> f32 {
 pub(super) fn border_noise(grid: &Grid, point: DVec2) -> f32 {
     let point = point * f64::from(units_per_cell(grid));
     0.55 * value_noise(2.0 * point - point.perp(), 128) + 0.45 * value_noise(point, 16) + 0.3 * value_noise(point, 4)
+}
+
+/// What `surface.wgsl` multiplies the ground's colour by, without the finest octave.
+pub(super) fn mottle(grid: &Grid, point: DVec2, variation: f32) -> Vec3 {
+    let point = point * f64::from(units_per_cell(grid));
+    let turned = point - point.perp();
+    let large = value_noise(point + turned, 128);
+    let shade = 0.35 * value_noise(point, 16) - 0.3 * large + 0.4 * value_noise(point, 4);
+    let broad = 0.75 * value_noise(turned, 512) + 0.35 * large;
+    (1.0 + variation * (0.2 * shade + broad * vec3(0.26, 0.18, 0.1))).max(Vec3::ZERO)
 }
 
 fn value_noise(point: DVec2, wavelength: i32) -> f32 {

@@ -15,6 +15,8 @@ pub(crate) struct LayerRules<'a> {
     layers: &'a TerrainLayers,
     field: &'a Field,
     height_frame: Vec2,
+    /// For a caller that asks about many points, all within these.
+    pub known_hollows: Option<&'a Hollows>,
 }
 
 /// What the rules look at.
@@ -29,7 +31,7 @@ struct Conditions {
 
 impl<'a> LayerRules<'a> {
     pub fn new(terrain: &Terrain, layers: &'a TerrainLayers, field: &'a Field) -> Self {
-        Self { layers, field, height_frame: layers.height_frame(terrain, field.typical_range()) }
+        Self { layers, field, height_frame: layers.height_frame(terrain, field.typical_range()), known_hollows: None }
     }
 
     /// `point` is in sample space.
@@ -39,8 +41,9 @@ impl<'a> LayerRules<'a> {
         let shapes = self.field.shapes(Lattice::new(0, corners.inflate(1)));
         let paint = self.field.paint(corners);
 
-        let hollow = self.hollows(corners).map_or(0.0, |hollows| hollows.at(cell.as_dvec2() + place));
-        let mut conditions = Conditions { hollow, ..default() };
+        let hollow_in = |hollows: &Hollows| hollows.at(cell.as_dvec2() + place);
+        let hollow = self.known_hollows.map(hollow_in).or_else(|| self.hollows(corners).as_ref().map(hollow_in));
+        let mut conditions = Conditions { hollow: hollow.unwrap_or(0.0), ..default() };
         for corner in Cell::CORNERS {
             let sample = cell + corner;
             let share = (1.0 - (place - corner.as_dvec2()).abs()).element_product() as f32;
@@ -68,7 +71,7 @@ impl<'a> LayerRules<'a> {
     }
 
     /// Nothing if no layer heeds them.
-    fn hollows(&self, samples: IRect) -> Option<Hollows> {
+    pub fn hollows(&self, samples: IRect) -> Option<Hollows> {
         self.layers.used().iter().any(|layer| layer.hollows != 0.0).then(|| Hollows::around(self.field, samples))
     }
 
@@ -81,7 +84,7 @@ impl<'a> LayerRules<'a> {
         let layers = self.layers.used();
         let paint = &conditions.paint.weights;
         let height = (conditions.height - self.height_frame.x) * self.height_frame.y;
-        let slope = conditions.tilt.length().min(1.0).asin().to_degrees();
+        let slope = libm::asinf(conditions.tilt.length().min(1.0)).to_degrees();
         let shift = border_noise(&self.field.grid, point) * self.layers.usable_variation();
 
         // Paint comes first. From the top down, each layer then takes its share of what is left.

@@ -2,7 +2,10 @@
 
 use bevy::{platform::collections::HashMap, prelude::*, render::render_resource::ShaderType};
 
-use crate::{gpu::mail::ReplyTo, terrain::atlas::Upload};
+use crate::{
+    gpu::mail::ReplyTo,
+    terrain::{atlas::Upload, lod::Node},
+};
 
 /// One frame's work for one terrain.
 pub(super) struct Order {
@@ -20,6 +23,15 @@ pub(super) struct Cut {
     /// All the viewers as each view sees them.
     pub viewers: Vec<GpuViewer>,
     pub patches: HashMap<AssetId<Mesh>, GpuPatch>,
+    /// Nothing unless the terrain is [`Traced`](super::Traced).
+    pub shown: Option<ShownPatches>,
+}
+
+/// Every patch that is on show once a cut is done.
+pub(super) struct ShownPatches {
+    pub meshes: Vec<(Node, AssetId<Mesh>)>,
+    /// The most that there can be.
+    pub capacity: usize,
 }
 
 pub(super) enum Reply {

@@ -5,9 +5,12 @@ mod motion;
 mod node;
 mod patches;
 mod pool;
+mod surface;
 mod views;
 
+pub(crate) use node::Subdivide;
 pub use pool::TerrainPatch;
+pub(crate) use surface::{DrawnSurface, DrawnSurfaces, Traced};
 
 use bevy::prelude::*;
 
@@ -40,27 +43,33 @@ impl Plugin for MeshPlugin {
         if require_compute(app, "terrain") {
             node::install(app);
             motion::install(app);
+            surface::install(app);
         }
     }
 }
 
 fn show_patches(
     mut commands: Commands,
-    mut terrains: Query<(Entity, (&Terrain, &TerrainDetail, &GlobalTransform), &mut Streamer, &mut Patches)>,
+    mut terrains: Query<(
+        Entity,
+        (&Terrain, &TerrainDetail, &GlobalTransform, Has<Traced>),
+        &mut Streamer,
+        &mut Patches,
+    )>,
     existing: Query<(), With<TerrainPatch>>,
     losses: Res<DeviceLosses>,
     mut meshes: ResMut<Assets<Mesh>>,
     mut outbox: ResMut<Outbox<Order>>,
     mut jumps: ResMut<Outbox<motion::Jump>>,
 ) {
-    for (entity, (terrain, detail, transform), mut streamer, mut patches) in &mut terrains {
+    for (entity, (terrain, detail, transform, is_traced), mut streamer, mut patches) in &mut terrains {
         patches.replace_if_lost(&mut commands, losses.count(), |patch| existing.contains(patch));
         let Some(drawing) = streamer.drawing_mut() else {
             patches.hide(&mut commands);
             continue;
         };
         let news = drawing.take_news();
-        let frame = Frame { entity, origin: terrain.origin, spacing: detail.spacing, transform, drawing };
+        let frame = Frame { entity, origin: terrain.origin, spacing: detail.spacing, transform, drawing, is_traced };
         jumps.0.extend(patches.place(&mut commands, &frame));
         outbox.0.extend(patches.advance(&mut commands, &mut meshes, &frame, news));
     }

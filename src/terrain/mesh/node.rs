@@ -14,7 +14,10 @@ use bevy::{
     },
 };
 
-use super::cut::{Cut, GpuPatch, Order, Reply};
+use super::{
+    cut::{Cut, GpuPatch, Order, Reply},
+    surface::{DrawnSurfaces, Tracer},
+};
 use crate::{
     gpu::{
         GpuVertexSystems,
@@ -35,8 +38,12 @@ pub(super) fn install(app: &mut App) {
         .sub_app_mut(RenderApp)
         .add_systems(RenderStartup, start)
         .add_systems(ExtractSchedule, take_orders)
-        .add_systems(RenderGraph, subdivide.in_set(GpuVertexSystems));
+        .add_systems(RenderGraph, subdivide.in_set(Subdivide).in_set(GpuVertexSystems));
 }
+
+/// The system of the `RenderGraph` schedule that cuts patches.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Subdivide;
 
 #[derive(Resource)]
 struct Subdivider {
@@ -68,20 +75,25 @@ fn take_orders(mut main_world: ResMut<MainWorld>, mut subdivider: ResMut<Subdivi
 
 fn subdivide(
     mut context: RenderContext,
-    mut subdivider: ResMut<Subdivider>,
+    (mut subdivider, mut surfaces): (ResMut<Subdivider>, ResMut<DrawnSurfaces>),
     (cache, recycler, queue): (Res<PipelineCache>, Res<Recycler>, Res<RenderQueue>),
     (images, allocator): (Res<RenderAssets<GpuImage>>, Res<MeshAllocator>),
 ) {
     let kernel = subdivider.kernel.ready(&cache, &recycler);
     subdivider.pending.retain(|order| !order.reply_to.is_gone());
+    surfaces.forget_the_gone();
     subdivider.pending.retain_mut(|order| {
         let Some(atlas) = images.get(order.atlas) else { return true };
         order.uploads.drain(..).for_each(|upload| write_texels(&queue, atlas, &upload));
         if let Some(cut) = &order.cut {
             let limits = context.render_device().limits();
             let (Some(kernel), Some(batches)) = (&kernel, batch(cut, &allocator, &limits)) else { return true };
+            if cut.shown.is_some() && !surfaces.can_trace(&cache, &recycler) {
+                return true;
+            }
+            let tracer = surfaces.follow(order, context.render_device(), &queue);
             timed(&mut context, "terrain_subdivide", |context| {
-                dispatch(context, kernel, atlas, cut, batches, &order.reply_to);
+                dispatch(context, kernel, tracer, atlas, cut, batches, &order.reply_to);
             });
         }
         order.reply_to.send(Reply::Done { number: order.number, did_cut: order.cut.is_some() });
@@ -154,6 +166,7 @@ fn batch<'a>(cut: &Cut, allocator: &'a MeshAllocator, limits: &WgpuLimits) -> Op
 fn dispatch(
     context: &mut RenderContext,
     kernel: &ReadyKernel,
+    tracer: Option<Tracer>,
     atlas: &GpuImage,
     cut: &Cut,
     batches: Vec<Batch>,
@@ -170,17 +183,20 @@ fn dispatch(
         let whole_scratch =
             scratch.as_ref().map(|buffers| buffers.each_ref().map(|buffer| buffer.as_entire_buffer_binding()));
         let Some([vertices, indices]) = bindings.or(whole_scratch) else { continue };
-        let patches = kernel.recycler.input(&patches);
+        let jobs = kernel.recycler.input(&patches);
         let bindings = BindGroupEntries::sequential((
             &atlas.texture_view,
             settings.as_entire_binding(),
             viewers.as_entire_binding(),
-            patches.as_entire_binding(),
-            vertices,
-            indices,
+            jobs.as_entire_binding(),
+            vertices.clone(),
+            indices.clone(),
             triangle_counts.as_entire_binding(),
         ));
         kernel.dispatch(context, &bindings, uvec2(meshes.len() as u32, 1));
+        if let Some(tracer) = &tracer {
+            tracer.trace(context, atlas, [vertices, indices], meshes.iter().zip(&patches), cut.settings.x_sign);
+        }
         for (place, slices) in (0..).zip(&copy_to) {
             for (part, from) in scratch.iter().flatten().enumerate() {
                 let (to, bytes) = (&slices[part], MESH_BYTES[part]);

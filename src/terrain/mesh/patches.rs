@@ -3,7 +3,7 @@
 use bevy::{camera::primitives::Aabb, math::DVec2, prelude::*};
 
 use super::{
-    cut::{Cut, GpuPatch, GpuSettings, GpuViewer, Order, Reply},
+    cut::{Cut, GpuPatch, GpuSettings, GpuViewer, Order, Reply, ShownPatches},
     motion::Jump,
     pool::{Appearance, Pool},
     views::{changed_views, viewer_table, views_of},
@@ -42,6 +42,7 @@ pub(super) struct Frame<'a> {
     pub spacing: TerrainSpacing,
     pub transform: &'a GlobalTransform,
     pub drawing: &'a Drawing,
+    pub is_traced: bool,
 }
 
 impl Frame<'_> {
@@ -60,6 +61,7 @@ struct Shared {
     grid: Grid,
     anchor: IVec2,
     water_level: f32,
+    is_traced: bool,
 }
 
 /// The way to being loaded. Each step waits for how things stood when it began, so that a moving
@@ -142,6 +144,7 @@ impl Patches {
             grid: *drawing.grid(),
             anchor: drawing.anchor,
             water_level: demand.water_level,
+            is_traced: frame.is_traced,
         };
         let viewers = viewer_table(demand, drawing.bias(), drawing.anchor);
         let before = self.cut_with.take().filter(|(before, _)| *before == shared && !news.is_first);
@@ -155,7 +158,7 @@ impl Patches {
             return None;
         }
 
-        let mut cut = Cut { settings, viewers, patches: default() };
+        let mut cut = Cut { settings, viewers, patches: default(), shown: None };
         for leaf in &drawing.leaves {
             let (Some(job), Some(patch)) = (job(drawing, demand, leaf), self.pool.get_mut(leaf.node)) else { continue };
             let views =
@@ -165,7 +168,8 @@ impl Patches {
                 cut.patches.insert(patch.mesh.id(), job);
             }
         }
-        (!cut.patches.is_empty()).then_some(cut)
+        let shown = || ShownPatches { meshes: self.pool.shown_meshes(), capacity: drawing.max_patches() };
+        (!cut.patches.is_empty()).then(|| Cut { shown: frame.is_traced.then(shown), ..cut })
     }
 
     pub fn report(&mut self, ground: &Ground, streamer: &Streamer, status: &mut TerrainStatus) {

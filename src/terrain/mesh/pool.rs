@@ -60,6 +60,10 @@ impl Pool {
         self.shown.get_mut(&node)
     }
 
+    pub fn shown_meshes(&self) -> Vec<(Node, AssetId<Mesh>)> {
+        self.shown.iter().map(|(&node, patch)| (node, patch.mesh.id())).collect()
+    }
+
     pub fn note_triangles(&mut self, counts: Vec<(AssetId<Mesh>, u32)>) {
         self.triangles.extend(counts);
         self.shown_triangles = None;

@@ -8,9 +8,9 @@ use bevy::{
 
 /// Present if Avian copies a changed `Transform` to a body's `Position`.
 #[derive(Resource)]
-pub(super) struct HasTransformSync;
+pub(crate) struct HasTransformSync;
 
-pub(super) struct Body<'a> {
+pub(crate) struct Body<'a> {
     pub entity: Entity,
     pub is_dynamic: bool,
     pub is_asleep: bool,
@@ -20,7 +20,7 @@ pub(super) struct Body<'a> {
 }
 
 /// One collider of a body, in the world.
-pub(super) struct Part<'a> {
+pub(crate) struct Part<'a> {
     pub entity: Entity,
     pub shape: &'a Collider,
     pub position: Vec3,
@@ -45,7 +45,7 @@ impl Body<'_> {
 }
 
 #[derive(SystemParam)]
-pub(super) struct Bodies<'w, 's> {
+pub(crate) struct Bodies<'w, 's> {
     bodies: Query<
         'w,
         's,

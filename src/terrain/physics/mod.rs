@@ -17,6 +17,7 @@ use super::{
     components::Terrain,
     schedule::{TerrainStage, TerrainSystems},
 };
+pub(crate) use bodies::Bodies;
 use colliders::{ColliderSet, update_colliders};
 
 /// Asks for terrain colliders around an entity that is no body, such as one that casts rays.

@@ -1,6 +1,7 @@
 //! Asking a terrain about its ground.
 
 mod height_grid;
+mod land;
 mod param;
 mod picking;
 mod placed;
@@ -9,6 +10,7 @@ mod regions;
 mod snapshot;
 
 pub use height_grid::HeightGrid;
+pub(crate) use land::{Land, Lands, Plot};
 pub use param::TerrainQuery;
 pub use placed::TerrainHit;
 pub use regions::{TerrainRegion, TerrainRegions};

@@ -6,8 +6,10 @@ mod sweep;
 use std::sync::Arc;
 
 use bevy::{
-    math::DVec3,
+    math::{DAffine3, DMat4, DVec2, DVec3},
     prelude::*,
+    render::render_resource::ShaderType,
+    shader::load_shader_library,
     tasks::{AsyncComputeTaskPool, Task, futures::check_ready},
 };
 
@@ -16,9 +18,9 @@ use super::{
     components::{Terrain, TerrainExtent, TerrainShadows, TerrainStatus},
     field::{Dirty, Ground},
     schedule::{TerrainStage, TerrainSystems},
-    space::{Grid, Lattice},
+    space::{Grid, Lattice, Placement, lift},
 };
-use crate::gpu::losses::DeviceLosses;
+use crate::{gpu::losses::DeviceLosses, settings::within};
 use map::Skyline;
 
 /// In radians: the sun must move this far for a new map.
@@ -35,6 +37,25 @@ pub(super) struct ShadowMap {
     pub frame: Vec2,
 }
 
+impl ShadowMap {
+    /// A scale and an offset, for sample space less `anchor`.
+    pub fn uv_from_sample(&self, anchor: IVec2) -> (DVec2, DVec2) {
+        let Lattice { level, points } = self.lattice;
+        let texels = (points.size() + 1).as_dvec2();
+        let spacing = f64::from(1 << level);
+        (1.0 / (spacing * texels), (anchor.as_dvec2() / spacing - points.min.as_dvec2() + 0.5) / texels)
+    }
+}
+
+/// What a material of something on the terrain needs beside the map. `shade.wgsl` describes the fields.
+#[derive(ShaderType, Clone, Copy, Default, PartialEq)]
+pub(crate) struct FarShade {
+    map_from_world: Mat4,
+    to_sun: Vec3,
+    sky_occlusion: f32,
+    up: Vec3,
+}
+
 /// What a map is made for.
 #[derive(Clone, Copy)]
 struct Order {
@@ -47,8 +68,8 @@ struct Order {
 }
 
 #[derive(Component, Default)]
-pub(super) struct FarShadows {
-    pub map: Option<ShadowMap>,
+pub(crate) struct FarShadows {
+    pub(super) map: Option<ShadowMap>,
     /// In the world. Zero if there is no sun.
     pub to_sun: Vec3,
     /// The last that was begun.
@@ -61,6 +82,7 @@ pub(super) struct ShadowPlugin;
 
 impl Plugin for ShadowPlugin {
     fn build(&self, app: &mut App) {
+        load_shader_library!(app, "shade.wgsl");
         let release = |removed: On<Remove, Terrain>, mut terrains: Query<&mut FarShadows>| {
             terrains.get_mut(removed.entity).into_iter().for_each(|mut shadows| *shadows = default());
         };
@@ -91,6 +113,21 @@ fn lattice_for(terrain: &Terrain, grid: &Grid, anchor: IVec2, resolution: u32) -
 }
 
 impl FarShadows {
+    pub fn shade(&self, settings: &TerrainShadows, placement: &Placement) -> Option<(FarShade, Handle<Image>)> {
+        let map = self.map.as_ref()?;
+        let (scale, offset) = map.uv_from_sample(IVec2::ZERO);
+        let [zero, unit] = map.frame.as_dvec2().to_array();
+        let map_from_sample =
+            DAffine3::from_translation(lift(offset, -zero / unit)) * DAffine3::from_scale(lift(scale, 1.0 / unit));
+        let shade = FarShade {
+            map_from_world: DMat4::from(map_from_sample * placement.sample_from_world).as_mat4(),
+            to_sun: self.to_sun,
+            sky_occlusion: within(settings.sky_occlusion, 0.0..=1.0),
+            up: placement.normal(DVec2::ZERO),
+        };
+        Some((shade, map.image.clone()))
+    }
+
     fn begin(&mut self, order: Order, ground: &Ground) {
         let Some(field) = ground.field().cloned() else { return };
         let last = self.order.replace(order).filter(|last| (last.grid, last.lattice) == (order.grid, order.lattice));

@@ -5,7 +5,7 @@ use bevy::prelude::*;
 use super::{PAD_ORDER, ShapeBuilder, VERGE, check_layer, paint_within, require};
 use crate::{
     settings::{builders, smoothstep},
-    terrain::field::{ModifierArea, TerrainChannels, TerrainModifier},
+    terrain::field::{GroundUse, ModifierArea, TerrainChannels, TerrainModifier},
 };
 
 const MAX_CORNERS: usize = 4096;
@@ -112,6 +112,10 @@ impl TerrainModifier for PadBed {
 
     fn order(&self) -> i32 {
         PAD_ORDER
+    }
+
+    fn ground_use(&self, point: Vec3) -> GroundUse {
+        if self.0.outside(point.xz()) <= 0.0 { GroundUse::Built } else { GroundUse::Open }
     }
 }
 

@@ -7,7 +7,7 @@ use crate::{
     settings::{builders, smoothstep},
     terrain::{
         components::GroundTexture,
-        field::{ModifierArea, ModifierPiece, TerrainChannels, TerrainModifier},
+        field::{GroundUse, ModifierArea, ModifierPiece, TerrainChannels, TerrainModifier},
     },
 };
 
@@ -128,6 +128,11 @@ impl TerrainModifier for RoadBed {
 
     fn pieces(&self) -> Vec<ModifierPiece> {
         self.corridor.pieces()
+    }
+
+    fn ground_use(&self, point: Vec3) -> GroundUse {
+        let is_on_it = self.corridor.beside(point.xz()).is_some_and(|beside| beside.distance <= self.half_width);
+        if is_on_it { GroundUse::Built } else { GroundUse::Open }
     }
 }
 

@@ -4,13 +4,15 @@
 //! terrain. *Map space* is the source's own: lengths in the terrain's units, centred. The entity's
 //! local space is map space less its `origin`. A rectangle of samples includes its edges.
 
+mod area;
 mod grid;
 mod lattice;
 mod placement;
 
+pub(crate) use area::Area;
 pub(super) use grid::{ENDLESS_REACH, Grid};
-pub(super) use lattice::{Lattice, Raster, overlap, samples_of, touches};
-pub(super) use placement::{Placement, lift};
+pub(crate) use lattice::{Lattice, Raster, overlap, samples_of, touches};
+pub(crate) use placement::{Placement, lift};
 
 use bevy::prelude::*;
 

@@ -33,7 +33,11 @@ use bevy::{
     state::state::FreelyMutableState,
     time::TimeUpdateStrategy,
 };
-use bevy_relief::{prelude::*, water::LakeStatus};
+use bevy_relief::{
+    prelude::*,
+    scatter::{Scatter, ScatterStatus},
+    water::LakeStatus,
+};
 
 use crate::common::{self, headless};
 
@@ -245,6 +249,7 @@ impl Rig {
         let world = self.world();
         compiled
             && world.query::<&TerrainStatus>().iter(world).all(|status| status.is_settled())
+            && world.query_filtered::<&ScatterStatus, With<Scatter>>().iter(world).all(ScatterStatus::is_settled)
             && world.query::<&LakeStatus>().iter(world).all(LakeStatus::is_settled)
             && world.query::<&LifeStatus>().iter(world).all(LifeStatus::is_settled)
             && world
