@@ -9,6 +9,7 @@ mod materials;
 #[path = "../../tests/integration/rig/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "the tests use more of it")]
 mod rig;
+mod scatter;
 mod static_terrain;
 mod terrain;
 mod valley;
@@ -22,7 +23,7 @@ use rig::Rig;
 /// A row's figure, and the measurements behind it.
 type Row = (f64, String);
 
-const ROWS: [(&str, fn() -> Row); 25] = [
+const ROWS: [(&str, fn() -> Row); 29] = [
     ("life_vs_naive", life::against_naive),
     ("life_vs_golly", life::against_golly),
     ("life_any_rule", life::any_rule),
@@ -38,6 +39,10 @@ const ROWS: [(&str, fn() -> Row); 25] = [
     ("far_shadows", valley::far_shadows),
     ("thousand_pads", valley::thousand_pads),
     ("tenfold_erosion", valley::tenfold_erosion),
+    ("trees_vs_entities", scatter::trees_against_entities),
+    ("million_instances", scatter::million_instances),
+    ("grass_at_eye_height", scatter::grass_at_eye_height),
+    ("scatter_after_50_km", scatter::memory_after_a_journey),
     ("material_vs_standard", materials::against_standard),
     ("idle_overhead", idle_overhead),
     ("first_picture_seconds", terrain::first_picture),

@@ -22,8 +22,8 @@ pub(crate) fn scale_for_coverage(alphas: impl Iterator<Item = f32>, coverage: f3
     CUTOFF * 255.0 / (least.unwrap_or(1) as f32 - 0.5)
 }
 
-/// For an image of four bytes a texel, with mipmaps.
-pub(crate) fn keep_coverage(image: &mut Image) {
+/// For an image of four bytes a texel, with mipmaps. Each level covers `growth` times what the one before does.
+pub(crate) fn keep_coverage(image: &mut Image, growth: f32) {
     let (size, levels) = (image.size(), image.texture_descriptor.mip_level_count);
     let mut rest = image.data.as_mut().map_or(&mut [][..], |bytes| bytes.as_chunks_mut::<4>().0);
     let mut first_coverage = None;
@@ -33,7 +33,8 @@ pub(crate) fn keep_coverage(image: &mut Image) {
         };
         let alphas = || texels.iter().map(|texel| f32::from(texel[3]) / 255.0);
         let passing = || alphas().filter(|&alpha| alpha >= CUTOFF).count() as f32 / texels.len() as f32;
-        let scale = scale_for_coverage(alphas(), *first_coverage.get_or_insert_with(passing));
+        let scale =
+            scale_for_coverage(alphas(), *first_coverage.get_or_insert_with(passing) * growth.powi(level as i32));
         texels.iter_mut().for_each(|texel| texel[3] = (f32::from(texel[3]) * scale + 0.5) as u8);
     }
 }

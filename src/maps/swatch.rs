@@ -16,13 +16,22 @@ pub(crate) struct Swatch {
 impl Swatch {
     /// It has at most `side` texels a side, each picked from the middle of its part of the image.
     pub fn of(image: &Image, side: u32) -> Result<Self, MapError> {
-        if !image.is_compressed() {
-            return Ok(Self::of_texels(&Texels::of(image)?, side));
-        }
-        let blocks = Compressed::of(image)?;
-        let is_small = |&level: &u32| blocks.size_at(level).max_element() <= side;
-        let level = (0..blocks.levels).find(is_small).unwrap_or(blocks.levels - 1);
-        Ok(Self::of_texels(&blocks.decoded(level)?, side))
+        Ok(Self::levels(image, side)?.swap_remove(0))
+    }
+
+    /// The same, and then each smaller mip level that the image has.
+    pub fn levels(image: &Image, side: u32) -> Result<Vec<Self>, MapError> {
+        let last = image.texture_descriptor.mip_level_count.clamp(1, 32) - 1;
+        let first = (0..last).find(|&level| (image.size() >> level).max_element() <= side).unwrap_or(last);
+        let swatch = |level: u32| match image.is_compressed() {
+            true => Ok(Self::of_texels(&Compressed::of(image)?.decoded(level)?, side)),
+            false => Ok(Self::of_texels(&Texels::of(image)?.level(image, level).ok_or(MapError::NoData)?, side)),
+        };
+        (first..=last).map(swatch).collect()
+    }
+
+    pub fn size(&self) -> UVec2 {
+        self.size
     }
 
     pub fn of_texels(texels: &Texels, side: u32) -> Self {

@@ -81,6 +81,15 @@ impl<'a> Texels<'a> {
         Ok(Self { size, channel, channels, format, bytes: bytes.into() })
     }
 
+    /// Another mip level of the image that these are the first of.
+    pub fn level(&self, image: &'a Image, level: u32) -> Option<Self> {
+        let size_at = |level: u32| (self.size >> level).max(UVec2::ONE);
+        let length = |level: u32| size_at(level).element_product() as usize * self.channels * self.channel.bytes();
+        let start: usize = (0..level).map(length).sum();
+        let bytes = image.data.as_ref()?.get(start..start + length(level))?;
+        Some(Self { size: size_at(level), bytes: bytes.into(), ..*self })
+    }
+
     /// Integers run from 0 to 1. One channel reads as grey, and a missing alpha as 1.
     #[inline]
     pub fn get(&self, at: UVec2) -> Vec4 {

@@ -39,6 +39,8 @@ pub use settings::{
     ScatterSystems, Wind,
 };
 
+use std::ops::RangeInclusive;
+
 use bevy::{asset::AssetEventSystems, camera::visibility::VisibilitySystems, prelude::*};
 
 use crate::{
@@ -65,7 +67,10 @@ impl Plugin for ScatterPlugin {
             .after(TerrainSystems)
             .before(AssetEventSystems)
             .before(VisibilitySystems::VisibilityPropagate);
-        app.register_type::<ScatterStatus>()
+        // Bevy reflects a range, but does not know that it can be saved.
+        app.register_type_data::<RangeInclusive<f32>, ReflectSerialize>()
+            .register_type_data::<RangeInclusive<f32>, ReflectDeserialize>()
+            .register_type::<ScatterStatus>()
             .register_type::<GrassBender>()
             .register_type::<Wind>()
             .init_resource::<Wind>()

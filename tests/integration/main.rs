@@ -12,6 +12,7 @@ mod parsers;
 mod probe;
 mod random_walk;
 mod rig;
+mod scatter;
 #[path = "../../examples/showcase.rs"]
 #[allow(dead_code, reason = "its `main` is not run here")]
 mod showcase;

@@ -10,6 +10,7 @@ use bevy::{
 use bevy_relief::{
     overlay::{TerrainTools, egui},
     prelude::*,
+    scatter::Scatter,
     terrain::{Band, BrushEffect, HeightSource, Pad, Road, TerrainSnapshot},
     water::{LakeStatus, River},
 };
@@ -290,4 +291,40 @@ fn shapes_are_placed_dragged_and_deleted_and_the_ground_eroded_with_undo() {
     assert!(ground(editor.rig(), terrain) == untouched);
     editor.click("Redo");
     assert_eq!(road(&mut editor).len(), 2);
+}
+
+#[test]
+fn scatter_is_added_painted_planted_and_felled_and_each_is_undone() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut editor = Editor::new(hilly(192.0), folder.path());
+    let terrain = editor.terrain;
+    editor.use_tool("Grow", Vec2::ZERO, 2);
+    assert!(editor.shows("Nothing grows"));
+    editor.click("Add a kind");
+    editor.click("Rock");
+    editor.wait_for("Rock (3");
+    assert!(editor.shows("instances in") && editor.shows("unsaved"));
+
+    let near = |editor: &mut Editor| editor.rig().instances(Rect::new(-20.0, -20.0, 20.0, 20.0));
+    let mut steps = vec![near(&mut editor)];
+    editor.rig().world().resource_mut::<TerrainTools>().radius = 60.0;
+    editor.rig().world().resource_mut::<TerrainTools>().falloff = 0.2;
+    for (tool, point) in
+        [("Clear", Vec2::ZERO), ("Plant", vec2(5.0, 7.0)), ("Fell", vec2(5.0, 7.0)), ("Grow", Vec2::ZERO)]
+    {
+        editor.use_tool(tool, point, 2);
+        steps.push(near(&mut editor));
+    }
+    assert_eq!(steps.iter().map(Vec::len).collect::<Vec<_>>(), [steps[0].len(), 0, 1, 0, steps[0].len()]);
+    assert!(steps[0].len() > 5 && steps[2][0].transform.translation.xz().distance(vec2(5.0, 7.0)) < 0.1);
+
+    editor.click("Rules of Rock");
+    editor.click("None");
+    assert_eq!(editor.rig().get::<Scatter>(terrain).kinds[0].collider, None);
+    for expected in steps.iter().rev() {
+        editor.click("Undo");
+        assert!(near(&mut editor) == *expected && editor.rig().get::<Scatter>(terrain).kinds[0].collider.is_some());
+    }
+    editor.click("Undo");
+    assert!(editor.rig().world().get::<Scatter>(terrain).is_none());
 }

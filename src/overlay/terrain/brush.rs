@@ -74,7 +74,7 @@ impl Hand<'_, '_> {
                 *self.held = Some(Held { terrain: hit.terrain, ground, brush: Some(brush), stroke });
             }
             Action::Place => {
-                self.gestures.0.push(Gesture::Press(hit));
+                self.gestures.0.push(Gesture::Press(hit, self.views.ray_through(cursor)?));
                 *self.held = Some(Held { terrain: hit.terrain, ground, brush: None, stroke: None });
             }
             Action::Dab(brush) => self.apply(hit.terrain, &[brush]),

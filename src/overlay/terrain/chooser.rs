@@ -11,6 +11,11 @@ use egui_file::FileDialog;
 pub(super) struct AssetFolder(PathBuf);
 
 impl AssetFolder {
+    /// A file's path from this folder, if it is in it.
+    pub fn path_within(&self, file: &Path) -> Option<PathBuf> {
+        Some(file.canonicalize().ok()?.strip_prefix(self.canonicalize().ok()?).ok()?.to_owned())
+    }
+
     pub fn of(app: &App) -> Self {
         let folder = app.get_added_plugins::<AssetPlugin>().first().map_or("assets", |plugin| &plugin.file_path);
         #[cfg(not(target_family = "wasm"))]

@@ -12,6 +12,7 @@ use bevy_egui::egui::{self, Ui};
 use super::{
     TerrainTools,
     chooser::{AssetFolder, Chooser, name_of},
+    rows::{band, number, row},
 };
 use crate::terrain::{Band, GroundTexture, TerrainLayer, TerrainLayers};
 
@@ -75,11 +76,10 @@ impl LayerSettings {
 }
 
 /// An image among the game's assets is named by its path. Any other is read now, and saved in the level.
-fn load(world: &mut World, assets: &Path, path: &Path) -> Result<Handle<Image>> {
+fn load(world: &mut World, assets: &AssetFolder, path: &Path) -> Result<Handle<Image>> {
     let path = path.canonicalize()?;
-    let within_assets = assets.canonicalize().ok().and_then(|assets| path.strip_prefix(assets).ok());
-    if let Some(relative) = within_assets {
-        return Ok(world.resource::<AssetServer>().load(relative.to_owned()));
+    if let Some(relative) = assets.path_within(&path) {
+        return Ok(world.resource::<AssetServer>().load(relative));
     }
     let extension = path.extension().unwrap_or_default().to_string_lossy();
     let image = Image::from_buffer(
@@ -91,18 +91,6 @@ fn load(world: &mut World, assets: &Path, path: &Path) -> Result<Handle<Image>> 
         RenderAssetUsages::MAIN_WORLD,
     )?;
     Ok(world.resource_mut::<Assets<Image>>().add(image))
-}
-
-/// `widgets` returns whether it changed anything.
-fn row(ui: &mut Ui, name: &str, widgets: impl FnOnce(&mut Ui) -> bool) -> bool {
-    ui.label(name);
-    let is_changed = ui.horizontal(widgets).inner;
-    ui.end_row();
-    is_changed
-}
-
-fn number(ui: &mut Ui, value: &mut f32, speed: f32) -> bool {
-    ui.add(egui::DragValue::new(value).speed(speed).max_decimals(3)).changed()
 }
 
 /// Returns whether anything has changed.
@@ -133,37 +121,4 @@ fn look_and_rules(ui: &mut Ui, layer: &mut TerrainLayer) -> bool {
         row(ui, "Hollows", |ui| number(ui, &mut layer.hollows, 0.02)),
     ];
     changes.contains(&true)
-}
-
-/// `usual` gives the ends that an open band gets.
-fn band(ui: &mut Ui, name: &str, band: &mut Band, usual: Band, speed: f32) -> bool {
-    let before = *band;
-    row(ui, name, |ui| {
-        let choices = [
-            ("Any", Band::ALL),
-            ("Only painted", Band::NONE),
-            ("Above", Band::above(usual.start, usual.fade)),
-            ("Below", Band::below(usual.start, usual.fade)),
-            ("Between", usual),
-        ];
-        let is_open =
-            |band: &Band| [band.start <= Band::ALL.start, band.start >= Band::NONE.start, band.end >= Band::ALL.end];
-        let current = choices.iter().find(|(_, choice)| is_open(choice) == is_open(band)).map_or("", |(name, _)| name);
-        egui::ComboBox::from_id_salt(name).width(60.0).selected_text(current).show_ui(ui, |ui| {
-            for (name, choice) in choices {
-                if ui.selectable_label(name == current, name).clicked() && name != current {
-                    *band = choice;
-                }
-            }
-        });
-        let mut has_ends = false;
-        for end in [&mut band.start, &mut band.end].into_iter().filter(|end| end.abs() < Band::ALL.end) {
-            number(ui, end, speed);
-            has_ends = true;
-        }
-        if has_ends {
-            ui.add(egui::DragValue::new(&mut band.fade).speed(speed).max_decimals(3).prefix("fade "));
-        }
-        *band != before
-    })
 }

@@ -8,6 +8,9 @@ mod files;
 mod layer_list;
 mod layer_settings;
 mod mouse;
+mod rows;
+#[cfg(feature = "scatter")]
+mod scatter;
 mod toolbar;
 mod tools;
 
@@ -39,6 +42,9 @@ pub struct TerrainTools {
     pub falloff: f32,
     /// The index of the layer that is painted.
     pub layer: usize,
+    /// The index of the kind that is grown, cleared or planted. With `None`, the grass.
+    #[cfg(feature = "scatter")]
+    pub kind: Option<usize>,
     /// Whether the tool works while the overlay is hidden too.
     pub works_hidden: bool,
     /// What the tools have done.
@@ -57,6 +63,8 @@ impl Default for TerrainTools {
             strength: 1.0,
             falloff: 0.75,
             layer: 0,
+            #[cfg(feature = "scatter")]
+            kind: Some(0),
             works_hidden: false,
             history: default(),
             news: String::new(),
@@ -99,6 +107,8 @@ pub(super) struct TerrainTab {
     files: files::Files,
     erosion: Erode,
     layer_settings: layer_settings::LayerSettings,
+    #[cfg(feature = "scatter")]
+    scatter: scatter::ScatterSettings,
 }
 
 impl TerrainTab {
@@ -120,6 +130,8 @@ impl TerrainTab {
                     layer_list::show(ui, world, terrain, &mut tools, thumbnails);
                     self.layer_settings.show(ui, world, terrain, &mut tools);
                 });
+                #[cfg(feature = "scatter")]
+                section("Scatter").show(ui, |ui| self.scatter.show(ui, world, terrain, &mut tools));
                 section("Erosion")
                     .default_open(false)
                     .show(ui, |ui| erosion::show(ui, world, terrain, &mut tools, &mut self.erosion));

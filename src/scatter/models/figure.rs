@@ -12,7 +12,7 @@ use bevy::{
 };
 
 use super::{Extent, Lack, Part};
-use crate::maps::swatch::Swatch;
+use crate::{maps::swatch::Swatch, tangent::math::complete_normal};
 
 /// In texels: an impostor shows no finer detail of a texture.
 const SWATCH_SIDE: u32 = 256;
@@ -34,12 +34,30 @@ pub(super) struct Corner {
     pub normal: Vec3,
     pub uv: Vec2,
     pub color: Vec4,
+    /// Zero if the mesh has none.
+    pub tangent: Vec4,
+}
+
+/// The mip levels of an image, from the largest.
+#[derive(Clone)]
+struct Texture(Arc<[Swatch]>);
+
+impl Texture {
+    /// `footprint` is the length of a pixel in UV. The level is the one under that, since none is filtered.
+    #[inline]
+    fn at(&self, uv: Vec2, footprint: f32) -> Vec4 {
+        let texels = (footprint * self.0[0].size().x as f32) as u32;
+        self.0[(texels.max(1).ilog2() as usize).min(self.0.len() - 1)].at(uv.fract_gl())
+    }
 }
 
 /// What is known of a material.
 pub(super) struct Finish {
     color: Vec4,
-    texture: Option<Arc<Swatch>>,
+    texture: Option<Texture>,
+    normal_map: Option<Texture>,
+    /// -1 for a normal map whose green points down.
+    green: f32,
     uv_transform: Affine2,
     /// The least alpha that shows.
     cutoff: f32,
@@ -52,7 +70,7 @@ pub(super) struct Finish {
 /// What the models of one kind have read.
 #[derive(Default)]
 pub(super) struct Swatches {
-    of_images: HashMap<AssetId<Image>, Option<Arc<Swatch>>>,
+    of_images: HashMap<AssetId<Image>, Option<Texture>>,
     pub sources: HashSet<UntypedAssetId>,
 }
 
@@ -73,17 +91,19 @@ impl Finish {
             assets.map(|assets| assets.get(world, handle.id()).ok_or_else(|| Lack::of(handle.clone(), server)));
         let material = material.transpose()?;
 
-        let mut texture = None;
-        if let Some(handle) = field::<Option<Handle<Image>>>(material, "base_color_texture").flatten() {
+        let mut texture = |name: &str| {
+            let Some(handle) = field::<Option<Handle<Image>>>(material, name).flatten() else { return Ok(None) };
             swatches.sources.insert(handle.id().untyped());
             let image =
                 world.resource::<Assets<Image>>().get(&handle).ok_or_else(|| Lack::of(handle.clone(), server))?;
-            let read = || Swatch::of(image, SWATCH_SIDE).ok().map(Arc::new);
-            texture = swatches.of_images.entry(handle.id()).or_insert_with(read).clone();
-        }
+            let read = || Swatch::levels(image, SWATCH_SIDE).ok().map(|levels| Texture(levels.into()));
+            Ok(swatches.of_images.entry(handle.id()).or_insert_with(read).clone())
+        };
         Ok(Self {
             color: field(material, "base_color").unwrap_or(Color::srgb(0.5, 0.5, 0.5)).to_linear().to_vec4(),
-            texture,
+            texture: texture("base_color_texture")?,
+            normal_map: texture("normal_map_texture")?,
+            green: if field(material, "flip_normal_map_y").unwrap_or(false) { -1.0 } else { 1.0 },
             uv_transform: field(material, "uv_transform").unwrap_or_default(),
             cutoff: match field(material, "alpha_mode").unwrap_or_default() {
                 AlphaMode::Opaque => f32::NEG_INFINITY,
@@ -98,15 +118,26 @@ impl Finish {
         })
     }
 
-    /// The linear colour at a point of a triangle, unless it is cut out there.
+    /// The linear colour at a point of a triangle, unless it is cut out there. `footprint` is a pixel's length in UV.
     #[inline]
-    pub fn color_at(&self, corners: &[Corner; 3], shares: Vec3) -> Option<Vec3> {
+    pub fn color_at(&self, corners: &[Corner; 3], shares: Vec3, footprint: f32) -> Option<Vec3> {
         let [a, b, c] = corners;
         let mut color = self.color * (a.color * shares.x + b.color * shares.y + c.color * shares.z);
         if let Some(texture) = &self.texture {
-            color *= texture.at((a.uv * shares.x + b.uv * shares.y + c.uv * shares.z).fract_gl());
+            color *= texture.at(a.uv * shares.x + b.uv * shares.y + c.uv * shares.z, footprint);
         }
         (color.w >= self.cutoff).then(|| color.xyz())
+    }
+
+    /// The normal there, of any length.
+    #[inline]
+    pub fn normal_at(&self, [a, b, c]: &[Corner; 3], shares: Vec3, footprint: f32) -> Vec3 {
+        let normal = a.normal * shares.x + b.normal * shares.y + c.normal * shares.z;
+        let Some(map) = self.normal_map.as_ref().filter(|_| a.tangent != Vec4::ZERO) else { return normal };
+        let tangent = a.tangent * shares.x + b.tangent * shares.y + c.tangent * shares.z;
+        let texel = map.at(a.uv * shares.x + b.uv * shares.y + c.uv * shares.z, footprint);
+        let mapped = complete_normal(texel.xy() * 2.0 - 1.0);
+        mapped.x * tangent.xyz() + mapped.y * self.green * tangent.w * normal.cross(tangent.xyz()) + mapped.z * normal
     }
 }
 
@@ -120,10 +151,11 @@ impl Piece {
             Some(VertexAttributeValues::Float32x2(uvs)) => &uvs[..],
             _ => &[],
         };
-        let colors = match mesh.attribute(Mesh::ATTRIBUTE_COLOR) {
-            Some(VertexAttributeValues::Float32x4(colors)) => &colors[..],
-            _ => &[],
-        };
+        let [colors, tangents] =
+            [Mesh::ATTRIBUTE_COLOR, Mesh::ATTRIBUTE_TANGENT].map(|attribute| match mesh.attribute(attribute) {
+                Some(VertexAttributeValues::Float32x4(values)) => &values[..],
+                _ => &[],
+            });
         let turn_normal = part.model_from_part.matrix3.inverse().transpose();
         let corner = |index: usize| {
             let corner = Corner {
@@ -132,6 +164,9 @@ impl Piece {
                     .normalize_or(Vec3::Y),
                 uv: finish.uv_transform.transform_point2(uvs.get(index).copied().unwrap_or_default().into()),
                 color: colors.get(index).map_or(Vec4::ONE, |&color| color.into()),
+                tangent: tangents.get(index).map_or(Vec4::ZERO, |&[x, y, z, sign]| {
+                    part.model_from_part.transform_vector3(vec3(x, y, z)).normalize_or_zero().extend(sign)
+                }),
             };
             (corner.position.length() < 1e6).then_some(corner)
         };
@@ -186,7 +221,8 @@ impl Figure {
             let shares = vec3(1.0 - toward_b - toward_c, toward_b, toward_c);
             let distance = (origin - a).dot(normal) / facing;
             let is_met = shares.cmpge(Vec3::ZERO).all() && (0.0..=limit).contains(&distance);
-            (is_met && piece.finish.color_at(corners, shares).is_some()).then(|| (distance, normal * facing.signum()))
+            (is_met && piece.finish.color_at(corners, shares, 0.0).is_some())
+                .then(|| (distance, normal * facing.signum()))
         });
         hits.min_by(|a, b| a.0.total_cmp(&b.0))
     }

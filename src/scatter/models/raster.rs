@@ -49,6 +49,8 @@ impl Raster {
         // Each corner's share changes evenly across the picture.
         let along_x = vec3(b.y - c.y, c.y - a.y, a.y - b.y) / area;
         let along_y = vec3(c.x - b.x, a.x - c.x, b.x - a.x) / area;
+        let in_uv = |step: Vec3| (corners[0].uv * step.x + corners[1].uv * step.y + corners[2].uv * step.z).length();
+        let footprint = in_uv(along_x).max(in_uv(along_y));
         let depths = vec3(a.z, b.z, c.z);
         let heights = Vec3::from(corners.map(|corner| corner.position.y));
         // Rows run down, which turns the winding round.
@@ -65,11 +67,9 @@ impl Raster {
                 let depth = shares.dot(depths);
                 if depth > sight.depth
                     && shares.dot(heights) >= self.floor
-                    && let Some(color) = finish.color_at(corners, shares)
+                    && let Some(color) = finish.color_at(corners, shares, footprint)
                 {
-                    let normal =
-                        corners[0].normal * shares.x + corners[1].normal * shares.y + corners[2].normal * shares.z;
-                    *sight = Sight { color, normal: facing * normal, depth };
+                    *sight = Sight { color, normal: facing * finish.normal_at(corners, shares, footprint), depth };
                 }
             }
         }

@@ -52,10 +52,12 @@ impl Habitat {
         };
         let mut areas = lands.changes_since(terrain, &old.land);
         areas.extend(edits.differences(&old.edits));
+        // A rule of NaN differs from itself, so the same rules are not compared.
+        let has_new_rules = !Arc::ptr_eq(rules, &old.rules);
         let first_new_kind = (0..rules.kinds.len().max(old.rules.kinds.len()))
-            .find(|&index| rules.kinds.get(index) != old.rules.kinds.get(index));
+            .find(|&index| has_new_rules && rules.kinds.get(index) != old.rules.kinds.get(index));
         let changes = Changes { areas, first_new_kind, is_grass_new: rules.grass_layers != old.rules.grass_layers };
-        if !changes.areas.is_empty() || !Arc::ptr_eq(rules, &old.rules) {
+        if !changes.areas.is_empty() || has_new_rules {
             *known = Self::new(terrain, lands, rulebook, edits);
         }
         changes

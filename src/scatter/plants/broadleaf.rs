@@ -20,23 +20,23 @@ pub(super) struct Habit {
 }
 
 pub(super) const TREE: Habit = Habit {
-    lengths: [7.0, 4.4, 2.4, 1.4],
-    children: [7, 4, 3],
+    lengths: [6.0, 4.1, 2.3, 1.3],
+    children: [9, 4, 3],
     trunk_radius: 0.34,
     first_fork: 0.42,
-    spread: (0.6, 1.2),
-    cards_a_twig: 5,
-    card_size: 1.55,
+    spread: (0.7, 1.35),
+    cards_a_twig: 4,
+    card_size: 1.8,
 };
 
 pub(super) const BUSH: Habit = Habit {
-    lengths: [0.3, 0.7, 0.42, 0.3],
-    children: [7, 3, 2],
+    lengths: [0.25, 0.62, 0.38, 0.26],
+    children: [9, 3, 2],
     trunk_radius: 0.035,
     first_fork: 0.1,
-    spread: (0.55, 1.4),
+    spread: (0.6, 1.5),
     cards_a_twig: 3,
-    card_size: 0.62,
+    card_size: 0.7,
 };
 
 const SEGMENTS: usize = 4;
@@ -68,7 +68,9 @@ impl Skeleton {
         heading: Vec3,
         bunch: Vec3,
     ) {
-        let length = habit.lengths[order] * dice.between(0.8, 1.2);
+        // Upright limbs are the shorter, which rounds the crown.
+        let shortening = if order == 0 { 1.0 } else { 1.0 - 0.35 * heading.y.max(0.0).powi(3) };
+        let length = habit.lengths[order] * shortening * dice.between(0.85, 1.15);
         let mut path = vec![(start, radius)];
         let mut direction = heading;
         for segment in 1..=SEGMENTS {

@@ -49,7 +49,8 @@ impl Canvas {
         self.stroke(from, to, |along| half_width * (1.0 - 0.4 * along), |_, _| color);
     }
 
-    pub fn image(self) -> Image {
+    /// See [`keep_coverage`].
+    pub fn image(self, growth: f32) -> Image {
         // Clear texels take the mean colour, so that filtering gives no dark rim.
         let sum: Vec4 = self.texels.iter().sum();
         let texel = |at: UVec2| {
@@ -57,7 +58,7 @@ impl Canvas {
             (texel.xyz() + (1.0 - texel.w) * sum.xyz() / sum.w).extend(texel.w)
         };
         let mut image = mipmapped(UVec2::splat(SIDE), TextureFormat::Rgba8UnormSrgb, texel, read_srgb, write_srgb);
-        keep_coverage(&mut image);
+        keep_coverage(&mut image, growth);
         image
     }
 }

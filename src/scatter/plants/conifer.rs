@@ -7,7 +7,7 @@ use bevy::prelude::*;
 use super::builder::{Builder, GOLDEN_ANGLE, Vertex};
 use crate::scatter::dice::Dice;
 
-const BOUGHS: u32 = 168;
+const BOUGHS: u32 = 192;
 const TRUNK_RADIUS: f32 = 0.26;
 
 struct Bough {
@@ -25,8 +25,8 @@ struct Bough {
 
 pub(super) fn meshes(dice: &mut Dice, is_simple: bool) -> Vec<Mesh> {
     let height = dice.between(17.0, 21.0);
-    let crown_start = height * dice.between(0.1, 0.24);
-    let longest = height * dice.between(0.15, 0.19);
+    let crown_start = height * dice.between(0.1, 0.2);
+    let longest = height * dice.between(0.19, 0.23);
     let hue = vec3(dice.between(0.8, 1.25), dice.between(0.9, 1.1), dice.between(0.8, 1.15));
 
     let mut needles = Builder::default();
@@ -46,7 +46,7 @@ pub(super) fn meshes(dice: &mut Dice, is_simple: bool) -> Vec<Mesh> {
         if !is_simple {
             bough.add_to(&mut needles, &[0.0, 0.55, 1.0], 1.0);
         } else if index % 3 != 0 {
-            bough.add_to(&mut needles, &[0.0, 1.0], 1.3);
+            bough.add_to(&mut needles, &[0.0, 1.0], 1.4);
         }
     }
     for outward in [Vec3::X, Vec3::Z] {
@@ -61,7 +61,7 @@ pub(super) fn meshes(dice: &mut Dice, is_simple: bool) -> Vec<Mesh> {
     let radius_at = |y: f32| TRUNK_RADIUS * ((1.0 - y / height) + 0.6 * (-2.5 * y.max(0.0)).exp());
     let path: Vec<_> = rings.iter().map(|&y| (Vec3::Y * y, radius_at(y))).collect();
     bark.tube(&path, if is_simple { 4 } else { 10 }, |point| {
-        vec3(0.95, 0.8, 0.72) * 1.0_f32.lerp(0.4, (point.y / (crown_start + 2.0)).clamp(0.0, 1.0))
+        vec3(0.75, 0.68, 0.65) * 1.0_f32.lerp(0.3, (point.y / (crown_start + 2.0)).clamp(0.0, 1.0))
     });
     vec![bark.mesh(), needles.mesh()]
 }
@@ -71,7 +71,7 @@ impl Bough {
     fn add_to(&self, builder: &mut Builder, stations: &[f32], widening: f32) {
         let along = self.outward * self.pitch.cos() + Vec3::Y * self.pitch.sin();
         let side = Vec3::Y.cross(self.outward);
-        let half_width = widening * (0.12 + 0.4 * self.length);
+        let half_width = widening * (0.14 + 0.36 * self.length);
         let vertex = |station: f32, across: f32| {
             // It sags in the middle, and turns up at the tip.
             let spine = self.root + self.length * (station * along - 0.35 * station * (1.0 - station) * Vec3::Y);

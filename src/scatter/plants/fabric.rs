@@ -39,11 +39,12 @@ impl Fabric {
     pub fn maps(self) -> FabricMaps {
         match self {
             Self::Bark => bark(),
-            Self::Needles => FabricMaps { color: needles().image(), normal: None },
-            Self::Leaves => FabricMaps { color: leaves().image(), normal: None },
+            // From afar, the gaps between shoots close up, and would only sparkle.
+            Self::Needles => FabricMaps { color: needles().image(1.17), normal: None },
+            Self::Leaves => FabricMaps { color: leaves().image(1.06), normal: None },
             Self::Stone => {
                 let maps = GroundTexture::Rock.maps();
-                solid(maps[0].size, |at| maps[0].color(at).xyz(), |at| maps[2].normal(at))
+                solid(maps[0].size, |at| maps[0].color(at).xyz(), |at| (maps[2].normal(at) + Vec3::Z).normalize())
             }
         }
     }
@@ -106,28 +107,28 @@ fn bark() -> FabricMaps {
 /// One bough from its root at the bottom: a stem, side shoots, and shoots on those.
 fn needles() -> Canvas {
     fn shoot(canvas: &mut Canvas, dice: &mut Dice, from: Vec2, direction: Vec2, length: f32, order: u32) {
-        let gap = [0.048, 0.05, f32::INFINITY][order as usize];
+        let gap = [0.085, 0.068, f32::INFINITY][order as usize];
         for fork in 1..(length / gap) as u32 {
             let along = fork as f32 * gap / length;
             for side in [-1.0, 1.0] {
                 // The bough is widest a little before its middle.
                 let reach =
-                    if order == 0 { 0.56 * (PI * along.powf(0.85)).sin().powf(0.8) } else { 0.13 * (1.1 - along) };
-                let root = from + direction * length * (along + dice.between(-0.015, 0.015));
+                    if order == 0 { 0.6 * (PI * along.powf(0.8)).sin().powf(0.8) } else { 0.1 * (1.15 - along) };
+                let root = from + direction * length * (along + dice.between(-0.03, 0.03));
                 let heading = Vec2::from_angle(side * dice.between(0.7, 1.0)).rotate(direction);
-                let length = reach * dice.between(0.65, 1.05);
+                let length = reach * dice.between(0.55, 1.05);
                 shoot(canvas, dice, root, heading, length, order + 1);
             }
         }
         canvas.line(from, from + direction * length, [0.007, 0.003, 0.002][order as usize], TWIG);
-        let count = (length / 0.0022) as u32;
+        let count = (length / 0.0024) as u32;
         for needle in 0..count {
             let along = needle as f32 / count as f32;
             let root = from + direction * length * along;
-            let tip = root + Vec2::from_angle(dice.between(-1.1, 1.1)).rotate(direction) * dice.between(0.014, 0.026);
+            let tip = root + Vec2::from_angle(dice.between(-1.1, 1.1)).rotate(direction) * dice.between(0.013, 0.024);
             // New growth at the tips is the lighter.
-            let youth = (0.55 * along * along + dice.between(0.0, 0.45)).min(1.0);
-            canvas.line(root, tip, 0.002, vec3(0.018, 0.04, 0.015).lerp(vec3(0.075, 0.125, 0.032), youth));
+            let youth = (0.75 * along * along + dice.between(0.0, 0.35)).min(1.0);
+            canvas.line(root, tip, 0.002, vec3(0.016, 0.036, 0.016).lerp(vec3(0.08, 0.135, 0.036), youth));
         }
     }
     let mut canvas = Canvas::new();
@@ -149,7 +150,7 @@ fn leaves() -> Canvas {
             let angle = if leaf % 2 == 0 { 1.0 } else { -1.0 } * dice.between(0.4, 1.2);
             let length = dice.between(0.075, 0.11);
             let tip = root + Vec2::from_angle(angle).rotate((to - from).normalize()) * length;
-            let color = vec3(0.035, 0.075, 0.012).lerp(vec3(0.11, 0.175, 0.028), dice.fraction());
+            let color = vec3(0.03, 0.062, 0.012).lerp(vec3(0.105, 0.16, 0.03), dice.fraction());
             // Its two halves fold toward each other, so one is the lighter.
             let shade = |along: f32, across: f32| color * (0.85 + 0.25 * along + 0.12 * across.signum());
             canvas.stroke(root, tip, |along| 0.3 * length * (PI * along.powf(0.8)).sin(), shade);

@@ -33,7 +33,7 @@ pub(super) fn meshes(dice: &mut Dice, is_simple: bool) -> Vec<Mesh> {
         let position = surface(direction);
         let normal = along.cross(across).normalize() * along.cross(across).dot(direction).signum();
         let moss = smoothstep(0.85, 1.25, normal.y + 0.8 * noise(1.7 * position + 5.0));
-        let damp = 0.5_f32.lerp(1.25, smoothstep(-0.1, 0.45, position.y));
+        let damp = 0.45_f32.lerp(0.95, smoothstep(-0.1, 0.45, position.y));
         Vertex { position, normal, color: damp * Vec3::ONE.lerp(MOSS, 0.8 * moss), ..default() }
     };
 

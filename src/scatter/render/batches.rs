@@ -23,8 +23,8 @@ use crate::{
 
 /// The mesh of impostors or of blades has this many copies, since drawing tiny instances one by one is slow.
 pub(super) const COPIES: u32 = 64;
-/// In the largest instance's reach from its origin.
-const USUAL_IMPOSTOR_DISTANCE: f32 = 7.0;
+/// In the size of the largest instance, which then has about as many pixels at 720p as its impostor has texels.
+const USUAL_IMPOSTOR_DISTANCE: f32 = 8.0;
 /// Levels cross-fade from this part of the distance at which one takes over, up to all of it.
 const FADE_START: f32 = 0.88;
 
@@ -98,7 +98,8 @@ impl Distances {
     fn new(kind: &ScatterKind, models: &KindModels, transform: &GlobalTransform) -> Self {
         // In coarse steps, so that a terrain that grows smoothly does not remake its batches in every frame.
         let unit = ((within(transform.scale().abs().max_element(), 1e-9..=1e9).log2() * 4.0).round() / 4.0).exp2();
-        let usual = USUAL_IMPOSTOR_DISTANCE * models.reach * kind.usable_scale().max_element();
+        let size = models.models.iter().map(|model| 2.0 * model.sphere.w).fold(0.0, f32::max);
+        let usual = USUAL_IMPOSTOR_DISTANCE * size * kind.usable_scale().max_element();
         let range = kind.usable_range();
         let impostors_from = models.impostors.as_ref().map_or(range, |_| kind.impostor_distance.unwrap_or(usual));
         Self { unit, meshes_end: unit * within(impostors_from, 0.0..=range), end: unit * range }

@@ -112,7 +112,12 @@ fn vertex(@location(0) corner: vec3f, @builtin(instance_index) batch: u32) -> Va
     let in_model = out.point + vec3(0.0, extent.x, 0.0);
     let now = instance.offset + swayed(axes, instance, region.header.footing.air, region.header.sway) * in_model;
     out.world_position = (world_from_local * vec4(now, 1.0)).xyz;
-    out.position = view.clip_from_world * vec4(out.world_position, 1.0);
+    // It is drawn in front of its cylinder, or the ground would hide the part that is nearer than the middle.
+    let radius = extent.y * length((world_from_local * vec4(axes[0], 0.0)).xyz);
+    let is_orthographic = view.clip_from_view[3].w == 1.0;
+    let part_of_the_way = min(radius / distance(view.world_position, middle.xyz), 0.5);
+    let nearer = select(part_of_the_way * (view.world_position - out.world_position), radius * view.world_from_view[2].xyz, is_orthographic);
+    out.position = view.clip_from_world * vec4(out.world_position + nearer, 1.0);
 #ifdef MOTION_VECTOR_PREPASS
     let before = instance.offset + swayed(axes, instance, region.header.footing.previous_air, region.header.sway) * in_model;
     out.previous_world_position = (region.header.footing.previous_world_from_local * vec4(before, 1.0)).xyz;
@@ -193,12 +198,16 @@ fn sight_at(in: Varyings, model: u32) -> Sight {
     }
 
     var sum: Sight;
+    var cover = 0.0;
     for (var index = 0u; index < count; index++) {
         let sight = sight_in_view(in, model, cells[index], level);
-        sum.color += shares[index] * sight.color;
-        sum.relief += shares[index] * sight.relief;
+        cover += shares[index] * sight.color.a;
+        // Mostly one view gives the look, since a mean of normals would be lit too evenly.
+        let weight = pow(shares[index] * sight.color.a + 1e-3, 3.0);
+        sum.color += weight * sight.color;
+        sum.relief += weight * sight.relief;
     }
-    if sum.color.a < 0.5 {
+    if cover < 0.5 {
         discard;
     }
     return Sight(sum.color / sum.color.a, sum.relief / sum.color.a);

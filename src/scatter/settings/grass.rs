@@ -35,8 +35,8 @@ pub struct Grass {
 impl Default for Grass {
     fn default() -> Self {
         Self {
-            density: 170.0,
-            height: 0.36,
+            density: 240.0,
+            height: 0.33,
             width: 0.017,
             range: 70.0,
             layers: vec!["Grass".into(), "Dry grass".into()],

@@ -72,7 +72,7 @@ pub struct ScatterKind {
     /// How far from a camera it is drawn.
     #[reflect(@0.0..=100_000.0_f32)]
     pub range: f32,
-    /// Where impostors take over from the meshes. Without one, that is 7 times the size of its largest
+    /// Where impostors take over from the meshes. Without one, that is 8 times the size of its largest
     /// instance. Past `range` there are none.
     pub impostor_distance: Option<f32>,
     /// What bodies meet, with the `avian` feature.

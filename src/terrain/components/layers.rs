@@ -99,8 +99,8 @@ impl TerrainLayers {
         };
         Self::new([
             layer("Sand", Sand, 4.0, 1.0),
-            layer("Grass", Grass, 3.0, 11.0).with_heights(Band::above(0.003, 0.004)),
-            layer("Dry grass", DryGrass, 3.5, 11.0).with_heights(Band::above(0.2, 0.24)).with_hollows(-0.5),
+            layer("Grass", Grass, 3.0, 3.5).with_heights(Band::above(0.003, 0.004)),
+            layer("Dry grass", DryGrass, 3.5, 3.5).with_heights(Band::above(0.2, 0.24)).with_hollows(-0.5),
             layer("Earth", Earth, 3.0, 6.0).with_heights(Band::above(0.1, 0.15)).with_slopes(Band::above(35.0, 9.0)),
             layer("Scree", Scree, 5.0, 8.0).with_heights(Band::above(0.4, 0.14)).with_hollows(0.5),
             layer("Rock", Rock, 14.0, 9.0).with_slopes(Band::above(39.0, 10.0)),

@@ -120,6 +120,25 @@ impl TerrainHistory {
         self.keep_to_budget();
     }
 
+    /// The same for one of the terrain's own components, if it has changed. `None` is for having none.
+    pub(crate) fn record_component<C: Component + Clone + PartialEq>(
+        &mut self,
+        terrain: Entity,
+        before: Option<C>,
+        after: Option<C>,
+    ) {
+        let restore = |component: Option<C>| {
+            move |world: &mut World| match (world.get_entity_mut(terrain), component.clone()) {
+                (Ok(mut terrain), Some(component)) => _ = terrain.insert(component),
+                (Ok(mut terrain), None) => _ = terrain.remove::<C>(),
+                (Err(_), _) => {}
+            }
+        };
+        if before != after {
+            self.record_commands(terrain, restore(before), restore(after));
+        }
+    }
+
     /// Has the next edit begin a new stroke.
     pub fn end_stroke(&mut self) {
         self.is_in_stroke = false;

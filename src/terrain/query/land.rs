@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use bevy::{
-    ecs::system::SystemParam,
+    ecs::{change_detection::Tick, system::SystemParam},
     math::{DAffine2, DAffine3, DMat2, DVec2},
     prelude::*,
 };
@@ -24,7 +24,7 @@ const MOST_KNOWN_HOLLOWS: f64 = 20_000.0;
 
 #[derive(SystemParam)]
 pub(crate) struct Lands<'w, 's> {
-    terrains: Query<'w, 's, (&'static Terrain, &'static TerrainLayers, &'static Ground)>,
+    terrains: Query<'w, 's, (&'static Terrain, Ref<'static, TerrainLayers>, &'static Ground)>,
     shadows: Query<'w, 's, (&'static TerrainShadows, &'static FarShadows)>,
 }
 
@@ -34,6 +34,7 @@ pub(crate) struct Land {
     settings: Arc<(Terrain, TerrainLayers)>,
     field: Field,
     revision: u64,
+    layers_changed: Tick,
     hollows: Option<Arc<Hollows>>,
 }
 
@@ -49,7 +50,8 @@ impl Lands<'_, '_> {
         let (terrain, layers, ground) = self.terrains.get(terrain).ok()?;
         Some(Land {
             field: ground.field().filter(|_| !ground.awaits_splat_maps())?.clone(),
-            settings: Arc::new((terrain.clone(), layers.clone())),
+            settings: Arc::new((terrain.clone(), TerrainLayers::clone(&layers))),
+            layers_changed: layers.last_changed(),
             revision: ground.revision(),
             hollows: None,
         })
@@ -64,7 +66,9 @@ impl Lands<'_, '_> {
     /// Where the terrain's answers may now differ from those of `old`.
     pub fn changes_since(&self, terrain: Entity, old: &Land) -> Vec<Area> {
         let Ok((terrain, layers, ground)) = self.terrains.get(terrain) else { return vec![Area::ALL] };
-        let has_same_settings = terrain.water_level == old.settings.0.water_level && *layers == old.settings.1;
+        // Layers that hold NaN differ from themselves.
+        let has_same_layers = layers.last_changed() == old.layers_changed || *layers == old.settings.1;
+        let has_same_settings = has_same_layers && terrain.water_level == old.settings.0.water_level;
         let has_same_source = ground.field().is_some_and(|field| Arc::ptr_eq(&field.source, &old.field.source));
         if !has_same_settings || !has_same_source {
             return vec![Area::ALL];
@@ -121,6 +125,7 @@ impl Land {
             settings: self.settings.clone(),
             field: self.field.narrowed_to(samples),
             revision: self.revision,
+            layers_changed: self.layers_changed,
             hollows: is_small.then(|| self.rules().hollows(samples)).flatten().map(Arc::new),
         }
     }

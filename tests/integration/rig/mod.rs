@@ -3,6 +3,7 @@
 mod gpu;
 pub mod log;
 mod picture;
+mod scatter;
 pub mod skyline;
 mod terrain;
 mod triangles;

@@ -8,6 +8,8 @@ mod placing;
 mod raise;
 mod ramp;
 mod roughen;
+#[cfg(feature = "scatter")]
+mod scatter;
 mod shapes;
 mod smooth;
 mod stamp;
@@ -60,6 +62,18 @@ pub enum TerrainTool {
     /// Places and drags a [`Lake`](crate::water::Lake).
     #[cfg(feature = "water")]
     Lake,
+    /// Paints more of [`TerrainTools::kind`].
+    #[cfg(feature = "scatter")]
+    Grow,
+    /// Paints less of it.
+    #[cfg(feature = "scatter")]
+    Clear,
+    /// Places one instance of it.
+    #[cfg(feature = "scatter")]
+    Plant,
+    /// Removes one instance of any kind.
+    #[cfg(feature = "scatter")]
+    Fell,
 }
 
 pub(super) trait Tool: Send + Sync {
@@ -88,7 +102,8 @@ pub(super) trait Tool: Send + Sync {
 
 #[derive(Clone, Copy)]
 pub(super) enum Gesture {
-    Press(TerrainHit),
+    /// Along this ray.
+    Press(TerrainHit, Ray3d),
     /// To this point on the ground.
     Drag(Vec3),
     Release,
@@ -138,6 +153,14 @@ impl Default for Toolbox {
             (River, "River", Box::new(Placing::<crate::water::River>::default())),
             #[cfg(feature = "water")]
             (Lake, "Lake", Box::new(Placing::<crate::water::Lake>::default())),
+            #[cfg(feature = "scatter")]
+            (Grow, "Grow", Box::new(scatter::Sowing::toward(1.0))),
+            #[cfg(feature = "scatter")]
+            (Clear, "Clear", Box::new(scatter::Sowing::toward(-1.0))),
+            #[cfg(feature = "scatter")]
+            (Plant, "Plant", Box::new(scatter::OneByOne::Plant)),
+            #[cfg(feature = "scatter")]
+            (Fell, "Fell", Box::new(scatter::OneByOne::Fell)),
         ])
     }
 }

@@ -201,7 +201,7 @@ impl<S: Shape> Tool for Placing<S> {
         self.find_handles(world);
         for gesture in gestures {
             match *gesture {
-                Gesture::Press(hit) => _ = self.take_or_add(world, hit),
+                Gesture::Press(hit, _) => _ = self.take_or_add(world, hit),
                 Gesture::Drag(ground) => _ = self.drag(world, ground),
                 Gesture::Release => {
                     if let Some((before, _)) = self.held.take() {
