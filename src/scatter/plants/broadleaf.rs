@@ -20,11 +20,11 @@ pub(super) struct Habit {
 }
 
 pub(super) const TREE: Habit = Habit {
-    lengths: [6.0, 4.1, 2.3, 1.3],
+    lengths: [7.4, 4.0, 2.3, 1.3],
     children: [9, 4, 3],
     trunk_radius: 0.34,
-    first_fork: 0.42,
-    spread: (0.7, 1.35),
+    first_fork: 0.55,
+    spread: (0.7, 1.3),
     cards_a_twig: 4,
     card_size: 1.8,
 };
@@ -128,7 +128,7 @@ pub(super) fn meshes(habit: &Habit, dice: &mut Dice, is_simple: bool) -> Vec<Mes
     let (min, max) = (roots().fold(Vec3::MAX, Vec3::min), roots().fold(Vec3::MIN, Vec3::max));
     // From -1 to 1 across the crown.
     let in_crown = |point: Vec3| (point - min.midpoint(max)) / ((max - min) / 2.0);
-    let daylight = |point: Vec3| (0.15 + 0.72 * in_crown(point).length() + 0.22 * in_crown(point).y).clamp(0.3, 1.15);
+    let daylight = |point: Vec3| (0.35 + 0.55 * in_crown(point).length() + 0.12 * in_crown(point).y).clamp(0.6, 1.1);
 
     let mut leaves = Builder::default();
     let (stride, size) = if is_simple { (2, 1.3 * habit.card_size) } else { (1, habit.card_size) };
@@ -157,7 +157,7 @@ pub(super) fn meshes(habit: &Habit, dice: &mut Dice, is_simple: bool) -> Vec<Mes
             path.splice(0..0, [(-2.5 * radius * Vec3::Y, 1.7 * radius), (0.3 * radius * Vec3::Y, 1.35 * radius)]);
         }
         bark.tube(&path, sides[order], |point| {
-            Vec3::splat(1.0_f32.lerp(0.55, (point.y / min.y.max(0.1)).clamp(0.0, 1.0)))
+            Vec3::splat(1.0_f32.lerp(0.75, (point.y / min.y.max(0.1)).clamp(0.0, 1.0)))
         });
     }
     vec![bark.mesh(), leaves.mesh()]

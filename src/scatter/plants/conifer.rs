@@ -25,7 +25,7 @@ struct Bough {
 
 pub(super) fn meshes(dice: &mut Dice, is_simple: bool) -> Vec<Mesh> {
     let height = dice.between(17.0, 21.0);
-    let crown_start = height * dice.between(0.1, 0.2);
+    let crown_start = height * dice.between(0.14, 0.24);
     let longest = height * dice.between(0.19, 0.23);
     let hue = vec3(dice.between(0.8, 1.25), dice.between(0.9, 1.1), dice.between(0.8, 1.15));
 
@@ -61,7 +61,7 @@ pub(super) fn meshes(dice: &mut Dice, is_simple: bool) -> Vec<Mesh> {
     let radius_at = |y: f32| TRUNK_RADIUS * ((1.0 - y / height) + 0.6 * (-2.5 * y.max(0.0)).exp());
     let path: Vec<_> = rings.iter().map(|&y| (Vec3::Y * y, radius_at(y))).collect();
     bark.tube(&path, if is_simple { 4 } else { 10 }, |point| {
-        vec3(0.75, 0.68, 0.65) * 1.0_f32.lerp(0.3, (point.y / (crown_start + 2.0)).clamp(0.0, 1.0))
+        vec3(0.75, 0.68, 0.65) * 1.0_f32.lerp(0.5, (point.y / (crown_start + 2.0)).clamp(0.0, 1.0))
     });
     vec![bark.mesh(), needles.mesh()]
 }
@@ -81,7 +81,7 @@ impl Bough {
                 // Out of the crown, so that the tree is lit as one shape and not as cards.
                 normal: (0.8 * self.outward + 0.6 * Vec3::Y + 0.3 * across * side + self.tilt).normalize(),
                 uv: vec2(0.5 + 0.5 * across, 1.0 - station),
-                color: self.color * 0.3_f32.lerp(1.15, station) * (1.0 - 0.25 * across.abs()),
+                color: self.color * 0.45_f32.lerp(1.1, station) * (1.0 - 0.25 * across.abs()),
                 ..default()
             }
         };

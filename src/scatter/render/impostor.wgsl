@@ -20,7 +20,7 @@ const VIEWS_A_SIDE: f32 = 8.0;
 const VIEW_SIDE: f32 = 96.0;
 const LAST_LEVEL: f32 = 5.0;
 // From this mip level on, an impostor is so small that the nearest view alone will do.
-const ONE_VIEW_LEVEL: f32 = 1.8;
+const ONE_VIEW_LEVEL: f32 = 1.3;
 // In depths: a shadow is cast from this far behind the surface, which would otherwise shadow itself.
 const SHADOW_BIAS: f32 = 0.1;
 
@@ -178,7 +178,7 @@ fn sight_in_view(in: Varyings, model: u32, cell: vec2f, level: f32) -> Sight {
 fn sight_at(in: Varyings, model: u32) -> Sight {
     let pixel = max(length(dpdx(in.point)), length(dpdy(in.point)));
     let texel = 2.0 * sqrt(look.extents[model].y * look.extents[model].z) / VIEW_SIDE;
-    let level = clamp(log2(pixel / texel), 0.0, LAST_LEVEL);
+    let level = clamp(log2(pixel / texel) - 0.5, 0.0, LAST_LEVEL);
 #ifdef VISIBILITY_RANGE_DITHER
     pbr_functions::visibility_range_dither(in.position, in.dither);
 #endif
@@ -207,7 +207,8 @@ fn sight_at(in: Varyings, model: u32) -> Sight {
         sum.color += weight * sight.color;
         sum.relief += weight * sight.relief;
     }
-    if cover < 0.5 {
+    // A little under a half, since the views never quite agree on a thin bough.
+    if cover < select(0.42, 0.5, count == 1u) {
         discard;
     }
     return Sight(sum.color / sum.color.a, sum.relief / sum.color.a);

@@ -148,9 +148,6 @@ fn a_level_keeps_the_kinds_and_the_changes_and_takes_closures_from_the_game() {
     let expected = anonymous(rig.instances(square(100.0)));
     rig.world().commands().entity(terrain).queue(save_level(&path));
     rig.until(|rig| rig.messages::<TerrainSaved>().pop().map(|saved| saved.result.unwrap()).is_some());
-    if std::env::var_os("WRITE_FIXTURE").is_some() {
-        std::fs::copy(&path, "tests/fixtures/scatter_1.level").unwrap();
-    }
 
     for file in [path, concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/scatter_1.level").into()] {
         let mut other = server();

@@ -41,7 +41,7 @@ fn it_keeps_off_roads_pads_and_other_layers_comes_back_the_same_and_bends() {
     let grass = Grass::default().with_range(120.0).with_density(120.0).with_width(0.04);
     let terrain = rig.spawn((flat(60.0), layers(), ground, Scatter::default().with_grass(grass)));
     let camera = rig.flat_camera(uvec2(400, 400), 20.0, looking(Vec3::Y * 3.0, Vec3::ZERO));
-    rig.insert(camera, classic::ambient(1.0));
+    rig.insert(camera, (classic::ambient(1.0), DepthPrepass));
     let whole = rig.picture(camera);
     let cover = |rig: &Rig, picture: &Picture, center: Vec2, radius: f32| {
         let colors = pixels_on(rig, camera, picture, center, radius);
@@ -71,13 +71,15 @@ fn it_keeps_off_roads_pads_and_other_layers_comes_back_the_same_and_bends() {
     rig.scatter(|editor| editor.paint_grass(terrain, &erased.with_goal(0.0))).unwrap();
     assert!(rig.picture(camera).difference(&whole).0 < 0.01);
 
+    let around: Vec<_> =
+        pixels(uvec2(24, 24)).map(|offset| rig.pixel_of(camera, vec3(1.4, 0.0, 1.4)) + offset).collect();
+    let tallest = |rig: &mut Rig| rig.drawn_points(camera, &around).iter().map(|point| point.y).fold(0.0, f32::max);
+    let upright = tallest(&mut rig);
     rig.spawn((GrassBender::new(2.0), Transform::from_xyz(2.0, 0.3, 2.0)));
     let bent = rig.picture(camera);
     assert!(cover(&rig, &bent, vec2(2.0, 2.0), 0.15) < 0.7 * cover(&rig, &bent, vec2(2.0, 2.0), 1.0), "it parts");
-    assert!(
-        cover(&rig, &bent, vec2(2.0, 2.0), 2.0) > 1.1 * cover(&rig, &whole, vec2(2.0, 2.0), 2.0),
-        "it lies flatter"
-    );
+    let flattened = tallest(&mut rig);
+    assert!(flattened < 0.7 * upright, "{flattened} against {upright}");
     assert_eq!(
         pixels_on(&rig, camera, &bent, vec2(-3.0, -3.0), 2.0),
         pixels_on(&rig, camera, &whole, vec2(-3.0, -3.0), 2.0)
