@@ -75,12 +75,16 @@ fn main() -> AppExit {
 
 fn raise_mountains(mut commands: Commands, arguments: Res<Arguments>, mut outdoors: Outdoors) {
     let quality = arguments.quality.unwrap_or(outdoors.fitting_quality());
+    // No tree stands between the eye and the house.
+    let yard = |point: DVec2| (point - MIDDLE).as_vec2().distance(HOUSE.lerp(EYE, 0.25)) / 10.0 - 4.5;
+    let mut scatter = Scatter::temperate();
+    scatter.kinds[..2].iter_mut().for_each(|trees| *trees = trees.clone().with_mask_fn(yard));
     commands.spawn((
         Terrain::landscape(0).without_water().with_origin(MIDDLE),
         Erode::default().with_sea_level(0.0),
         TerrainLayers::natural().with_shore(-2.0),
         TerrainShadows::default(),
-        Scatter::temperate(),
+        scatter,
         quality.detail(),
     ));
     // Bevy's own shadows need only reach the house: the mountains cast theirs.

@@ -11,6 +11,7 @@ mod materials;
 mod rig;
 mod scatter;
 mod static_terrain;
+mod streamed;
 mod terrain;
 mod valley;
 
@@ -23,7 +24,7 @@ use rig::Rig;
 /// A row's figure, and the measurements behind it.
 type Row = (f64, String);
 
-const ROWS: [(&str, fn() -> Row); 29] = [
+const ROWS: [(&str, fn() -> Row); 32] = [
     ("life_vs_naive", life::against_naive),
     ("life_vs_golly", life::against_golly),
     ("life_any_rule", life::any_rule),
@@ -43,6 +44,9 @@ const ROWS: [(&str, fn() -> Row); 29] = [
     ("million_instances", scatter::million_instances),
     ("grass_at_eye_height", scatter::grass_at_eye_height),
     ("scatter_after_50_km", scatter::memory_after_a_journey),
+    ("streamed_first_picture", streamed::first_picture),
+    ("streamed_flight_mib", streamed::flight),
+    ("cog_percent_read", streamed::part_of_a_cog),
     ("material_vs_standard", materials::against_standard),
     ("idle_overhead", idle_overhead),
     ("first_picture_seconds", terrain::first_picture),

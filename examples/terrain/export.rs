@@ -5,13 +5,13 @@ use std::path::Path;
 use bevy::{ecs::system::RunSystemOnce, prelude::*};
 use bevy_relief::{prelude::*, terrain::TerrainSnapshot};
 
-use crate::{Arguments, common::fail};
+use crate::{Arguments, common::fail, map::Map};
 
-pub fn run(arguments: &Arguments, heightmap: Option<Heightmap>, path: &Path) -> AppExit {
+pub fn run(arguments: &Arguments, map: Option<Map>, path: &Path) -> AppExit {
     let mut app = App::new();
     app.add_plugins((MinimalPlugins, TransformPlugin, AssetPlugin::default(), TerrainPlugin::default()));
-    let terrain = match heightmap {
-        Some(map) => arguments.terrain_of(&map, app.world_mut().add_asset(map.clone())),
+    let terrain = match map {
+        Some(map) => map.terrain(arguments, &mut app.world_mut().resource_mut()),
         None => arguments.landscape(),
     };
     let mut ground = ground_of(&mut app, terrain.clone());

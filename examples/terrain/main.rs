@@ -5,8 +5,10 @@ mod common;
 mod export;
 mod flight;
 mod keys;
+mod lookout;
+mod map;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use bevy::{camera_controller::free_camera::FreeCamera, prelude::*};
 use bevy_relief::{
@@ -14,8 +16,7 @@ use bevy_relief::{
     prelude::*,
     scatter::{Scatter, ScatterState},
     terrain::{
-        ByteOrder, Erode, ErosionError, HeightSource, HeightmapSettings, LevelFile, Resampling, RgbEncoding,
-        TerrainDebugView, TerrainLevel, TerrainShadows, Voids,
+        Erode, ErosionError, HeightSource, LevelFile, TerrainDebugView, TerrainImagery, TerrainLevel, TerrainShadows,
     },
     water::{Sea, WaterLook},
 };
@@ -23,6 +24,7 @@ use common::{
     Flags, Help, classic,
     outdoors::{LAKE_VIEW, Outdoors, Quality},
 };
+use map::Map;
 
 const KEYS: &str =
     "WASD, Q, E: fly   Shift: fast   Right mouse: look   F: wireframe   L: level colours   P: freeze detail
@@ -33,7 +35,8 @@ const ENDLESS_VIEW: f32 = 12_000.0;
 /// Flies over a generated landscape or a heightmap
 #[derive(clap::Parser, Resource, Clone)]
 struct Arguments {
-    /// A heightmap: .png, .webp, .hgt, .hgt.gz, .hgt.zip, .r16, .raw, .r32, .tif, .asc or .exr
+    /// A heightmap: .png, .webp, .hgt, .hgt.gz, .hgt.zip, .r16, .raw, .r32, .tif, .asc or .exr. Or a map to stream: a
+    /// Cloud Optimized GeoTIFF, a folder of {z}/{x}/{y} tiles, or a folder of sheets
     #[arg(conflicts_with_all = ["classic", "endless"])]
     file: Option<PathBuf>,
     /// A level that the overlay has saved
@@ -42,6 +45,15 @@ struct Arguments {
     /// Print the file's size and heights, and exit
     #[arg(long, requires = "file")]
     info: bool,
+    /// Start at this place on the map
+    #[arg(long, value_name = "LAT,LON", requires = "file", allow_hyphen_values = true, value_parser = |text: &str| common::numbers::<f64, 2>(text, &[',']))]
+    at: Option<[f64; 2]>,
+    /// Drape these tiles over the map: a path with {z}, {x} and {y} in it
+    #[arg(long, value_name = "PATH", requires = "file")]
+    imagery: Option<PathBuf>,
+    /// The finest zoom that the imagery has
+    #[arg(long, value_name = "ZOOM", requires = "imagery", default_value_t = 14)]
+    imagery_zoom: u8,
     /// The heights of the file's black and white
     #[arg(long, value_name = "MIN,MAX", allow_hyphen_values = true, value_parser = |text: &str| common::numbers::<f32, 2>(text, &[',']))]
     heights: Option<[f32; 2]>,
@@ -107,9 +119,9 @@ enum View {
     Wireframe,
 }
 
-/// The heightmap on show, if any. A change rebuilds the scene.
+/// The map on show, if any. A change rebuilds the scene.
 #[derive(Resource)]
-struct Opened(Option<Heightmap>);
+struct Opened(Option<Map>);
 
 #[derive(Component)]
 struct Scenery;
@@ -125,38 +137,6 @@ impl Arguments {
         erosion.sea_level = terrain.water_level;
         erosion
     }
-
-    fn terrain_of(&self, map: &Heightmap, handle: Handle<Heightmap>) -> Terrain {
-        let noise_height = self.noise.unwrap_or(map.cell_size().min_element() / 20.0);
-        let mut terrain = Terrain::from_heightmap(handle);
-        terrain.crop = self.crop.map(|[west, north, east, south]| URect::new(west, north, east, south));
-        terrain.resampling =
-            self.resample.map(|cell| Resampling::new(cell).with_noise_height(noise_height).with_seed(self.seed));
-        terrain
-    }
-
-    fn open(&self, path: &Path) -> Result<Heightmap, String> {
-        let mut settings = HeightmapSettings::default();
-        (settings.height_range, settings.cell_size, settings.raw_size) =
-            (self.heights, self.cell_size, self.raw_size.map(Into::into));
-        settings.byte_order = if self.byte_order == "big" { ByteOrder::Big } else { ByteOrder::Little };
-        settings.encoding = self
-            .encoding
-            .as_ref()
-            .map(|name| if name == "mapbox" { RgbEncoding::Mapbox } else { RgbEncoding::Terrarium });
-        settings.voids = if self.voids == "holes" { Voids::Holes } else { Voids::Fill };
-        Heightmap::open(path, &settings).map_err(|error| {
-            // Each loader setting has a flag here.
-            let flags = [
-                ("`encoding`", "--encoding"),
-                ("`raw_size`", "--raw-size"),
-                ("`cell_size`", "--cell-size"),
-                ("`height_range`", "--heights"),
-            ];
-            let cause = flags.iter().fold(error.to_string(), |cause, (setting, flag)| cause.replace(setting, flag));
-            format!("{}: {cause}", path.display())
-        })
-    }
 }
 
 fn main() -> AppExit {
@@ -169,33 +149,35 @@ fn main() -> AppExit {
         .with_writer(std::io::stderr)
         .finish();
     let opened = bevy::log::tracing::subscriber::with_default(early_log, || {
-        arguments.file.as_ref().map(|path| arguments.open(path))
+        arguments.file.as_ref().map(|path| Map::open(path, &arguments))
     });
-    let heightmap = opened.map(|opened| opened.unwrap_or_else(|error| common::fail(error)));
-    if let Some(map) = heightmap.as_ref().filter(|_| arguments.info) {
-        let (size, heights) = (map.size(), map.height_range());
-        println!("{} x {} samples, heights {} to {}", size.x, size.y, heights.start(), heights.end());
+    let map = opened.map(|opened| opened.unwrap_or_else(|error| common::fail(error)));
+    if let Some(map) = map.as_ref().filter(|_| arguments.info) {
+        println!("{map}");
         return AppExit::Success;
     }
     if arguments.erode && arguments.endless {
         common::fail(ErosionError::Endless);
     }
     if let Some(path) = &arguments.export {
-        return export::run(&arguments, heightmap, path);
+        return export::run(&arguments, map, path);
     }
     let mut app = common::app("terrain", &mut arguments.flags, KEYS);
     if let Some(path) = &arguments.level {
         let level = LevelFile::open(path, app.world().resource());
         let level = level.unwrap_or_else(|error| common::fail(format!("{}: {error}", path.display())));
         if level.lacks_source() {
-            common::fail(format!("{}: it was made on a closure, which only its own game has", path.display()));
+            common::fail(format!(
+                "{}: it was made on a closure or a streamed map, which only its own game has",
+                path.display()
+            ));
         }
         let level = app.world_mut().add_asset(level);
         app.world_mut().spawn(TerrainLevel(level));
     }
     app.insert_resource(arguments)
-        .insert_resource(Opened(heightmap))
-        .add_plugins((flight::plugin, keys::plugin))
+        .insert_resource(Opened(map))
+        .add_plugins((flight::plugin, keys::plugin, lookout::plugin))
         .add_systems(Update, (open_dropped_file, build_scene.run_if(resource_changed::<Opened>)).chain())
         .add_systems(Update, toggle_views.run_if(not(overlay_wants_keyboard)))
         .run()
@@ -227,22 +209,30 @@ fn build_scene(
             .insert_if(classic::terrain_air(), || arguments.view.is_none());
         100.0
     } else {
-        let (source, eye, target, reach) = match (&opened.0, &level) {
-            (Some(map), _) => frame_heightmap(map, arguments.terrain_of(map, heightmaps.add(map.clone()))),
-            (None, Some(level)) => frame_level(level.1.clone(), &heightmaps),
-            (None, None) => {
-                commands.entity(camera).insert_if(flight::Autopilot::Glide, || guided);
-                (arguments.landscape(), LAKE_VIEW.0, LAKE_VIEW.1, 9000.0)
-            }
+        let source = match (&opened.0, &level) {
+            (Some(map), _) => map.terrain(&arguments, &mut heightmaps),
+            (None, Some(level)) => level.1.clone(),
+            (None, None) => arguments.landscape(),
         };
+        let reach = map::reach(&source, &heightmaps);
+        if matches!(source.source, HeightSource::Landscape { .. }) {
+            commands.entity(camera).insert_if(flight::Autopilot::Glide, || guided && level.is_none());
+        } else {
+            commands.entity(camera).insert(lookout::Seeking::default());
+        }
+        if let Some(path) = arguments.imagery.as_ref().and_then(|path| std::path::absolute(path).ok()) {
+            commands.entity(terrain).insert(TerrainImagery::new(path.to_string_lossy(), arguments.imagery_zoom));
+        }
         // The debug views show the terrain alone, with its own flat water.
         let sea_level = source.water_level.filter(|_| arguments.view.is_none() && level.is_none());
         commands.entity(terrain).insert_if(arguments.erosion(&source), || arguments.erode);
+        let (layers, scatter) =
+            opened.0.as_ref().map_or((TerrainLayers::natural(), Scatter::temperate()), |_| map::cover());
         if level.is_none() {
             commands.entity(terrain).insert((
                 source.clone(),
                 quality.detail(),
-                TerrainLayers::natural(),
+                layers.clone(),
                 TerrainShadows::default(),
             ));
         }
@@ -250,18 +240,15 @@ fn build_scene(
             // A level may bring its own.
             commands.set_state(ScatterState::Off);
         } else if level.is_none() {
-            commands.entity(terrain).insert(Scatter::temperate());
+            commands.entity(terrain).insert(scatter);
         }
         if let Some(sea_level) = sea_level {
             let sea =
                 (Name::new("Sea"), Sea::default(), WaterLook::default(), Transform::from_xyz(0.0, sea_level, 0.0));
-            commands
-                .entity(terrain)
-                .insert((source.without_water(), TerrainLayers::natural().with_shore(sea_level)))
-                .with_child(sea);
+            commands.entity(terrain).insert((source.without_water(), layers.with_shore(sea_level))).with_child(sea);
         }
         let projection = PerspectiveProjection { far: 100.0 * reach, near: (reach / 1e4).min(0.1), ..default() };
-        commands.entity(camera).insert((flags.view_from(eye, target), Projection::from(projection)));
+        commands.entity(camera).insert((flags.view_from(LAKE_VIEW.0, LAKE_VIEW.1), Projection::from(projection)));
         if arguments.view.is_none() {
             // Bevy's own shadows are the sharper nearby. The terrain casts the far ones.
             commands.spawn((Scenery, outdoors.sun(quality, reach / 8.0)));
@@ -282,31 +269,6 @@ fn build_scene(
     }
 }
 
-/// The terrain, a camera position and target that take it all in from the south, and how far that is.
-fn frame_heightmap(map: &Heightmap, terrain: Terrain) -> (Terrain, Vec3, Vec3, f32) {
-    let whole = URect::from_corners(UVec2::ZERO, map.size() - 1);
-    let kept = terrain.crop.map_or(whole, |crop| crop.intersect(whole));
-    let samples =
-        (kept.min.y..=kept.max.y).flat_map(|row| (kept.min.x..=kept.max.x).map(move |column| uvec2(column, row)));
-    let widen = |(low, high): (f32, f32), height: f32| (low.min(height), high.max(height));
-    let (low, high) = match terrain.crop {
-        Some(_) => samples.filter_map(|at| map.height(at)).fold((f32::MAX, f32::MIN), widen),
-        None => map.height_range().into_inner(),
-    };
-    let size = kept.size().as_vec2() * map.cell_size();
-    let span = size.max_element().max(1.5 * (high - low));
-    let target = vec3(0.0, low.lerp(high, 0.3), 0.1 * size.y);
-    (terrain, target + span * vec3(0.0, 0.42, 0.8), target, 2.2 * span)
-}
-
-fn frame_level(terrain: Terrain, heightmaps: &Assets<Heightmap>) -> (Terrain, Vec3, Vec3, f32) {
-    let map = if let HeightSource::Heightmap(map) = &terrain.source { heightmaps.get(map) } else { None };
-    match map {
-        Some(map) => frame_heightmap(map, terrain),
-        None => (terrain, LAKE_VIEW.0, LAKE_VIEW.1, 9000.0),
-    }
-}
-
 fn open_dropped_file(
     mut drops: MessageReader<FileDragAndDrop>,
     arguments: Res<Arguments>,
@@ -315,7 +277,7 @@ fn open_dropped_file(
 ) {
     for drop in drops.read() {
         if let FileDragAndDrop::DroppedFile { path_buf, .. } = drop {
-            match arguments.open(path_buf) {
+            match Map::open(path_buf, &arguments) {
                 Ok(map) => (opened.0, help.news) = (Some(map), format!("Opened {}", path_buf.display())),
                 Err(error) => help.news = error,
             }

@@ -32,6 +32,8 @@ mod lod;
 
 mod atlas;
 
+mod streaming;
+
 mod mesh;
 
 mod shadows;
@@ -76,13 +78,15 @@ pub use mesh::TerrainPatch;
 pub(crate) use physics::{Bodies, physics_schedules};
 #[cfg(feature = "avian")]
 pub use physics::{TerrainCollider, TerrainColliderFocus, TerrainColliders};
-pub use query::{HeightGrid, TerrainHit, TerrainQuery, TerrainRegion, TerrainRegions, TerrainSnapshot};
+pub use query::{HeightGrid, TerrainHit, TerrainPlaces, TerrainQuery, TerrainRegion, TerrainRegions, TerrainSnapshot};
 pub use schedule::{TerrainStage, TerrainState, TerrainSystems};
 pub use shapes::{Course, CoursePoint, HeightStamp, Pad, Road};
 pub use source::{
     HeightFn, HeightSource, Resampling,
-    heightmap::{ByteOrder, Heightmap, HeightmapError, HeightmapSettings, RgbEncoding, Voids},
+    heightmap::{ByteOrder, Heightmap, HeightmapError, HeightmapSettings, LatLon, MapPlace, RgbEncoding, Voids},
+    tiles::{TileError, TileId, TileLayout, TileMap, TilePyramid, TileSource},
 };
+pub use streaming::{TerrainArea, TerrainImagery};
 // What scatter stands on.
 pub(crate) use {
     atlas::Viewers,
@@ -118,6 +122,7 @@ impl Plugin for TerrainPlugin {
         order_stages(app);
         app.add_plugins((
             field::FieldPlugin,
+            streaming::StreamingPlugin,
             query::QueryPlugin,
             edit::EditPlugin,
             level::LevelPlugin,

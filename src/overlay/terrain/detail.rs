@@ -56,6 +56,10 @@ fn one_terrain(ui: &mut Ui, mut entity: EntityWorldMut) -> Option<()> {
     if status.texture_bytes > 0 {
         ui.weak(format!("Textures take {:.1} MiB more.", status.texture_bytes as f32 / (1 << 20) as f32));
     }
+    if status.map_bytes > 0 {
+        let mebibytes = status.map_bytes as f32 / (1 << 20) as f32;
+        ui.weak(format!("The map's tiles take {mebibytes:.1} MiB, and {} are on their way.", status.map_tiles_missing));
+    }
     if status.coarsening > 1.0 {
         ui.weak(format!("Detail is {:.1} times coarser than asked, to fit.", status.coarsening));
     }

@@ -15,7 +15,7 @@ use super::{
     toolbar::undo_and_redo,
 };
 use crate::terrain::{
-    EditError, HeightSource, Heightmap, LevelFile, Terrain, TerrainEdits, TerrainLevel, TerrainSaved, TerrainSnapshot,
+    EditError, Heightmap, LevelFile, Terrain, TerrainEdits, TerrainLevel, TerrainSaved, TerrainSnapshot,
     has_unsaved_changes, save_level,
 };
 
@@ -233,10 +233,9 @@ fn save(path: &Path, world: &mut World, terrain: Entity) -> Outcome {
 
 fn open(path: &Path, world: &mut World, terrain: Entity, tools: &mut TerrainTools) -> Outcome {
     let level = LevelFile::open(path, world.resource())?;
-    let has_closure =
-        world.get::<Terrain>(terrain).is_some_and(|terrain| matches!(terrain.source, HeightSource::Function(_)));
+    let has_closure = world.get::<Terrain>(terrain).is_some_and(|terrain| terrain.source.is_in_code());
     if level.lacks_source() && !has_closure {
-        return Err("it was made on a closure, which this terrain lacks".into());
+        return Err("it was made on a closure or a streamed map, which this terrain lacks".into());
     }
     start_afresh(world, terrain, tools);
     let level = world.resource_mut::<Assets<LevelFile>>().add(level);

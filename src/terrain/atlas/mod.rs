@@ -13,6 +13,7 @@ pub(super) use layout::{PATCH_BYTES, PATCH_INDICES, PATCH_VERTICES, Slot, Upload
 pub(super) use streamer::{Drawing, News, Streamer};
 pub(super) use texel::Texel;
 pub(crate) use viewers::Viewers;
+pub(super) use viewers::data_spacing;
 
 use bevy::{camera::visibility::RenderLayers, prelude::*, render::renderer::RenderDevice, shader::load_shader_library};
 
@@ -53,8 +54,8 @@ fn stream_tiles(
     for (entity, (terrain, detail, transform, layers), status, (ground, ground_layers, mut streamer, atlas)) in
         &mut terrains
     {
-        // Tiles of ground that is about to be replaced would only slow its erosion.
-        if status.erosion_pending && atlas.is_none() {
+        // Tiles of ground that is about to be replaced would only slow what replaces it.
+        if (status.erosion_pending || status.tiles_gathering) && atlas.is_none() {
             continue;
         }
         let frame = Frame {

@@ -35,6 +35,14 @@ fn triangle_pixels(detail: &TerrainDetail) -> f32 {
     within(detail.triangle_pixels, 1.0..=4096.0)
 }
 
+/// The spacing that is wanted of a streamed map's samples, over that of the triangles on smooth ground.
+pub(in crate::terrain) fn data_spacing(detail: &TerrainDetail) -> f64 {
+    let by_triangles = triangle_pixels(detail) / 2.0;
+    let pixels =
+        detail.error_pixels.map_or(by_triangles, |error| within(2.5 * error, 1.0..=f32::MAX).min(by_triangles));
+    f64::from(pixels / triangle_pixels(detail)) / SQRT_2
+}
+
 /// Without a `placement`, the terrain is taken to be unscaled.
 pub(super) fn detail_rule(detail: &TerrainDetail, grid: &Grid, placement: Option<&Placement>) -> DetailRule {
     let triangle_pixels = triangle_pixels(detail);
@@ -91,7 +99,7 @@ impl Viewers<'_, '_> {
         self.eyes(layers).map(|(_, eye)| eye).chain(foci)
     }
 
-    pub(super) fn demand(
+    pub(in crate::terrain) fn demand(
         &self,
         terrain: &Terrain,
         detail: &TerrainDetail,

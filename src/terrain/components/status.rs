@@ -26,6 +26,10 @@ pub struct TerrainStatus {
     pub cuts: u64,
     /// All the bytes of heights sent to the GPU so far.
     pub uploaded_bytes: u64,
+    /// The tiles of a streamed map that are wanted and have yet to come.
+    pub map_tiles_missing: u32,
+    /// The main memory that its tiles take.
+    pub map_bytes: u64,
     /// How far the ground has come.
     pub(crate) loaded: bool,
     pub(crate) settled: bool,
@@ -37,6 +41,12 @@ pub struct TerrainStatus {
     pub(crate) level_pending: bool,
     pub(crate) erosion_pending: bool,
     pub(crate) shadows_pending: bool,
+    /// Whether a streamed map's tiles are coming or easing in, and whether that has been so from the start.
+    pub(crate) tiles_pending: bool,
+    pub(crate) first_tiles_pending: bool,
+    /// Whether the first of them are coming so fast that drawing should wait for the rest.
+    pub(crate) tiles_gathering: bool,
+    pub(crate) imagery_pending: bool,
     #[reflect(ignore, clone)]
     pub(crate) error: Option<TerrainError>,
 }
@@ -47,12 +57,22 @@ impl TerrainStatus {
     ///
     /// With no renderer, or while terrain is Off, it is true once queries can be answered.
     pub fn is_loaded(&self) -> bool {
-        self.loaded && !self.first_maps_pending && !self.level_pending && !self.erosion_pending
+        self.loaded
+            && !self.first_maps_pending
+            && !self.level_pending
+            && !self.erosion_pending
+            && !self.first_tiles_pending
     }
 
     /// Whether the picture is final for the cameras and the ground as they are now.
     pub fn is_settled(&self) -> bool {
-        self.settled && !self.maps_pending && !self.level_pending && !self.erosion_pending && !self.shadows_pending
+        self.settled
+            && !self.maps_pending
+            && !self.level_pending
+            && !self.erosion_pending
+            && !self.shadows_pending
+            && !self.tiles_pending
+            && !self.imagery_pending
     }
 
     /// What is wrong with the terrain, if anything. It is also logged, once.

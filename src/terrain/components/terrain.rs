@@ -6,7 +6,7 @@ use noise::NoiseFn;
 use super::{TerrainDebugView, TerrainDetail, TerrainLayers, TerrainStatus};
 use crate::{
     settings::builders,
-    terrain::source::{HeightFn, HeightSource, PerThread, Resampling, heightmap::Heightmap},
+    terrain::source::{HeightFn, HeightSource, PerThread, Resampling, heightmap::Heightmap, tiles::TileMap},
 };
 
 /// A landscape, centred on its entity, with north toward -Z.
@@ -124,6 +124,11 @@ impl Terrain {
     /// Heights from a [`Heightmap`] asset. The terrain follows changes to it.
     pub fn from_heightmap(heightmap: Handle<Heightmap>) -> Self {
         Self::new(HeightSource::Heightmap(heightmap))
+    }
+
+    /// Heights that are streamed from a map of any size. Coarse ground shows first.
+    pub fn from_tiles(map: TileMap) -> Self {
+        Self::new(HeightSource::Tiles(map))
     }
 
     /// Sets the length along x and z.

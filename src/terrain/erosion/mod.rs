@@ -8,7 +8,7 @@ mod plane;
 pub use outcome::{Eroded, ErodedStream};
 
 use std::sync::{
-    Arc, Weak,
+    Arc,
     atomic::{AtomicU32, Ordering},
 };
 
@@ -23,7 +23,7 @@ use super::{
     level::OpenLevels,
     query::{TerrainQuery, TerrainSnapshot},
     schedule::{TerrainStage, TerrainSystems},
-    source::{HeightSource, Resampling, Source, heightmap::Heightmap},
+    source::{HeightSource, Resampling, heightmap::Heightmap},
 };
 use crate::settings::builders;
 use carve::Carving;
@@ -141,7 +141,7 @@ pub struct ErosionProgress {
     task: Task<Result<Eroded, ErosionError>>,
     /// What it was begun for.
     settings: Erode,
-    source: Weak<Source>,
+    source: u64,
 }
 
 impl ErosionProgress {
@@ -152,7 +152,7 @@ impl ErosionProgress {
 
     fn begin(settings: &Erode, terrain: TerrainSnapshot) -> Self {
         let done = Arc::new(AtomicU32::new(0));
-        let source = Arc::downgrade(&terrain.parts().1.source);
+        let source = terrain.parts().1.source.serial;
         let (shared, copy) = (Arc::downgrade(&done), settings.clone());
         let report = move |fraction: f32| {
             shared.upgrade().inspect(|done| done.store(fraction.to_bits(), Ordering::Relaxed)).is_some()
@@ -186,7 +186,7 @@ fn begin_erosion(
         }
         let is_current = |progress: &ErosionProgress| {
             Some(&progress.settings) == erode
-                && ground.field().is_some_and(|field| Arc::as_ptr(&field.source) == progress.source.as_ptr())
+                && ground.field().is_some_and(|field| field.source.serial == progress.source)
         };
         if progress.is_some_and(is_current) {
             continue;

@@ -14,6 +14,7 @@ use crate::terrain::{
     source::{
         HeightSource,
         heightmap::{Heightmap, ProcessedHeightmaps},
+        tiles::Mosaic,
     },
     space::{Placement, overlap},
 };
@@ -52,6 +53,9 @@ pub(crate) struct Ground {
     /// Whether a level or its edits are on their way, or were refused. A first field waits for them.
     pub awaits_level: bool,
     pub level_error: Option<TerrainError>,
+    /// The tiles of a streamed map, once its coarsest have come, or why they never will.
+    mosaic: Option<Mosaic>,
+    pub tile_error: Option<TerrainError>,
 }
 
 impl Ground {
@@ -173,6 +177,19 @@ impl Ground {
         EditLayers::new(level.unwrap_or_default(), own.unwrap_or_default())
     }
 
+    /// Takes a streamed map's tiles as they are now. They differ from the last in these `changed` samples.
+    pub fn set_mosaic(&mut self, mosaic: Option<Mosaic>, changed: Vec<IRect>) {
+        self.mosaic.clone_from(&mosaic);
+        self.change(|field| {
+            let Some(mosaic) = mosaic.filter(|new| field.source.mosaic().is_some_and(|old| old.map == new.map)) else {
+                return Vec::new();
+            };
+            field.source = Arc::new(field.source.with_mosaic(mosaic));
+            let holes = if field.source.has_holes() { TerrainChannels::HOLES } else { TerrainChannels::NONE };
+            changed.into_iter().map(|samples| Change { samples, channels: TerrainChannels::HEIGHTS | holes }).collect()
+        });
+    }
+
     pub(super) fn set_modifiers(&mut self, modifiers: Vec<PlacedModifier>) {
         self.lacks_modifiers = false;
         self.change(|field| {
@@ -211,11 +228,11 @@ impl Ground {
             // The source is kept if it can be, for the heights that it remembers.
             source = same_source.then_some(old.source);
         }
-        self.field = recipe.as_ref().map(|recipe| {
-            let source = source.unwrap_or_else(|| Arc::new(recipe.source()));
+        self.field = recipe.as_ref().and_then(|recipe| {
+            let source = source.or_else(|| recipe.source(self.mosaic.as_ref()).map(Arc::new))?;
             let mut field = Field::new(source, height_scale, self.parked_splat.take());
             field.edits = self.edits_for(&field.frame);
-            field
+            Some(field)
         });
         self.recipe = recipe;
         self.lacks_modifiers = true;
@@ -234,7 +251,7 @@ pub(super) fn follow_settings(
     transforms: TransformHelper,
 ) {
     for (entity, terrain, transform, mut ground, mut status) in &mut terrains {
-        let recipe = Recipe::new(terrain, heightmaps.as_deref());
+        let recipe = Recipe::new(terrain, heightmaps.as_deref(), ground.mosaic.as_ref());
         let mut error = recipe.as_ref().err().cloned();
         ground.awaits_heightmap = false;
         if let (Ok(None), HeightSource::Heightmap(handle)) = (&recipe, &terrain.source)
@@ -246,8 +263,13 @@ pub(super) fn follow_settings(
                 (rescue, state) => ground.awaits_heightmap = rescue.is_some() || state.is_loading(),
             }
         }
-        if matches!(recipe, Ok(None)) && heightmaps.is_none() {
-            error = Some(TerrainError::NoAssets);
+        match (&recipe, &terrain.source) {
+            (Ok(None), HeightSource::Tiles(_)) => {
+                error.clone_from(&ground.tile_error);
+                ground.awaits_heightmap = error.is_none();
+            }
+            (Ok(None), _) if heightmaps.is_none() => error = Some(TerrainError::NoAssets),
+            _ => {}
         }
         let is_held_back = ground.awaits_level && ground.field.is_none();
         if ground.follow(recipe.ok().flatten().filter(|_| !is_held_back), terrain.height_scale) {

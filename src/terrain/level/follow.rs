@@ -20,10 +20,10 @@ use crate::terrain::{
     edit::file::Saved,
     error::TerrainError,
     field::Ground,
-    source::HeightSource,
 };
 
-const LACKS_SOURCE: &str = "its level was made on a closure, which cannot be saved; spawn it with that `Terrain`";
+const LACKS_SOURCE: &str =
+    "its level was made on a closure or a `TileMap`, which cannot be saved; spawn it with that `Terrain`";
 
 /// What a terrain has taken from its files.
 #[derive(Component, Default)]
@@ -55,7 +55,7 @@ pub(super) fn forget_files(removed: On<Remove, Terrain>, mut terrains: Query<(&m
 }
 
 fn suits(level: &LevelFile, terrain: &Terrain) -> bool {
-    !level.lacks_source() || matches!(terrain.source, HeightSource::Function(_))
+    !level.lacks_source() || terrain.source.is_in_code()
 }
 
 pub(super) fn open_levels(

@@ -40,7 +40,7 @@ use super::{
 /// for it. A [`TerrainEditor`](super::TerrainEditor) works on top of the level's edits, and saves only
 /// its own. A `Transform` that you give the entity takes the place of the level's.
 ///
-/// A closure cannot be saved, so spawn a level that was made on one together with that [`Terrain`].
+/// A closure or a `TileMap` cannot be saved, so spawn a level that was made on one together with that [`Terrain`].
 #[derive(Component, Clone, Debug, Default, Deref, DerefMut)]
 #[require(Terrain)]
 pub struct TerrainLevel(pub Handle<LevelFile>);

@@ -80,7 +80,7 @@ fn draft(world: &World, terrain: Entity, registry: &TypeRegistry) -> Result<Draf
     let mut outcome = Ok(());
     for component in scene.entities.iter_mut().flat_map(|entity| &mut entity.components) {
         if let Some(terrain) = component.try_downcast_mut::<Terrain>()
-            && matches!(terrain.source, HeightSource::Function(_))
+            && terrain.source.is_in_code()
         {
             terrain.source = HeightSource::Landscape { seed: 0 };
             lacks_source = true;

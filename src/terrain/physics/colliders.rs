@@ -6,6 +6,7 @@ use bevy::{platform::collections::HashMap, prelude::*};
 use super::{
     TerrainCollider, TerrainColliderFocus,
     bodies::{Bodies, Body},
+    hold::Held,
     lift::{Footing, Lifter},
     reach::{Reach, extent},
     shape::ColliderFrame,
@@ -20,7 +21,7 @@ pub(super) struct ColliderSet {
     /// Each square's entity, and the height that its shape counts from.
     entities: HashMap<IVec2, (Entity, f32)>,
     surface: Surface,
-    lifter: Lifter,
+    pub lifter: Lifter,
 }
 
 /// What colliders take from their terrain.
@@ -40,7 +41,7 @@ pub(super) fn update_colliders(
     )>,
     scene: Bodies,
     foci: Query<(Entity, &TerrainColliderFocus)>,
-    existing: Query<(), With<TerrainCollider>>,
+    (existing, held): (Query<(), With<TerrainCollider>>, Query<(), With<Held>>),
     contacts: Res<ContactGraph>,
     time: Res<Time<Physics>>,
 ) {
@@ -48,6 +49,8 @@ pub(super) fn update_colliders(
         return;
     }
     let mut bodies = scene.movable();
+    // Once it is let go, such a body is a new one, and gets the latest ground at once.
+    bodies.retain(|body| !held.contains(body.entity));
     for (entity, (terrain, ground, mut set), (friction, restitution, layers)) in &mut terrains {
         let set = &mut *set;
         let surface = Surface {

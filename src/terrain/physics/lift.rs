@@ -44,6 +44,11 @@ impl Lifter {
         self.0.contains_key(&body.entity)
     }
 
+    /// Whether it was above the ground at the last step, and so rises with it.
+    pub fn carries(&self, body: &Body) -> bool {
+        matches!(self.0.get(&body.entity), Some(Standing::Clear(Some(0.0..))))
+    }
+
     /// For a step with no ground.
     pub fn wait(&mut self, bodies: &[Body]) {
         let standing = |body: &Body| match self.0.get(&body.entity) {

@@ -2,6 +2,7 @@
 
 mod bodies;
 mod colliders;
+mod hold;
 mod lift;
 mod reach;
 mod shape;
@@ -79,7 +80,10 @@ impl Plugin for ColliderPlugin {
             app.insert_resource(bodies::HasTransformSync);
         }
         for schedule in physics_schedules(app) {
-            let system = update_colliders.run_if(resource_exists::<ContactGraph>).in_set(TerrainStage::Physics);
+            let system = (hold::hold_bodies, update_colliders)
+                .chain()
+                .run_if(resource_exists::<ContactGraph>)
+                .in_set(TerrainStage::Physics);
             app.add_systems(schedule, system.before(PhysicsSystems::First));
             // In `PostUpdate`, physics comes before transforms are propagated and the terrain's other systems after.
             if schedule != PostUpdate.intern() {

@@ -116,7 +116,7 @@ impl Squares {
                 |square: &IVec2| dirty.iter().any(|change| touches(change.samples, samples_of_square(*square)));
             self.stale.extend(self.known.keys().copied().filter(is_touched));
         }
-        let is_same_source = Arc::ptr_eq(&field.source, &self.field.source);
+        let is_same_source = field.source.serial == self.field.source.serial;
         (self.field, self.revision) = (field.clone(), ground.revision());
 
         if !self.refresh.values().all(Task::is_finished) {

@@ -69,7 +69,7 @@ impl Lands<'_, '_> {
         // Layers that hold NaN differ from themselves.
         let has_same_layers = layers.last_changed() == old.layers_changed || *layers == old.settings.1;
         let has_same_settings = has_same_layers && terrain.water_level == old.settings.0.water_level;
-        let has_same_source = ground.field().is_some_and(|field| Arc::ptr_eq(&field.source, &old.field.source));
+        let has_same_source = ground.field().is_some_and(|field| field.source.serial == old.field.source.serial);
         if !has_same_settings || !has_same_source {
             return vec![Area::ALL];
         }

@@ -5,6 +5,7 @@ mod land;
 mod param;
 mod picking;
 mod placed;
+mod places;
 mod raycast;
 mod regions;
 mod snapshot;
@@ -13,6 +14,7 @@ pub use height_grid::HeightGrid;
 pub(crate) use land::{Land, Lands, Plot};
 pub use param::TerrainQuery;
 pub use placed::TerrainHit;
+pub use places::TerrainPlaces;
 pub use regions::{TerrainRegion, TerrainRegions};
 pub use snapshot::TerrainSnapshot;
 

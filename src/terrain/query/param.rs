@@ -2,7 +2,7 @@
 
 use bevy::{ecs::system::SystemParam, prelude::*};
 
-use super::{HeightGrid, TerrainHit, TerrainSnapshot, height_grid::height_grid, placed::Placed};
+use super::{HeightGrid, TerrainHit, TerrainPlaces, TerrainSnapshot, height_grid::height_grid, placed::Placed};
 use crate::terrain::{
     components::{Terrain, TerrainLayers},
     field::Ground,
@@ -12,7 +12,8 @@ use crate::terrain::{
 ///
 /// Answers come from the triangles of full detail, on screen or not, with no renderer needed and
 /// no wait for the GPU. There are none beyond the edge, in a hole, or before a file has loaded.
-/// Where terrains overlap, the highest answers.
+/// On a streamed map they come from the tiles that are in memory, and [`TerrainHit::resolution`] says how fine
+/// those are. Where terrains overlap, the highest answers.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -85,6 +86,11 @@ impl TerrainQuery<'_, '_> {
     /// One terrain as it is now, to ask in a task of your own or to make a mesh of.
     pub fn snapshot(&self, terrain: Entity) -> Option<TerrainSnapshot> {
         self.one(terrain).map(TerrainSnapshot::new)
+    }
+
+    /// Where a terrain lies on the Earth. Nothing unless its file, or its tiles, say.
+    pub fn places(&self, terrain: Entity) -> Option<TerrainPlaces> {
+        TerrainPlaces::of(&self.one(terrain)?)
     }
 
     /// A cast for a pointer, with no limit on distance. It takes longer strides as it goes, as the

@@ -27,6 +27,11 @@ pub struct TerrainHit {
     pub distance: f32,
     /// The depth of water over the point, in world units; 0 on land.
     pub water_depth: f32,
+    /// The world distance between the samples that it comes from: a cell, unless only coarser tiles have come.
+    pub resolution: f32,
+    /// False while a streamed map has finer tiles for this ground. Ask for them with a
+    /// [`TerrainArea`](crate::terrain::TerrainArea).
+    pub is_final: bool,
 }
 
 /// On endless ground a ray is exact for twice the view distance, within these limits in cells.
@@ -141,7 +146,12 @@ impl Placed<'_> {
 
     fn hit(&self, point: DVec3, slope: DVec2, distance: f64) -> TerrainHit {
         let depth = self.terrain.water_level.map_or(0.0, |level| (f64::from(level) - point.y).max(0.0));
+        let mosaic = self.field.source.mosaic();
+        let cell = self.field.grid.clamp(point.xz().as_ivec2());
+        let level = mosaic.map_or(0, |mosaic| mosaic.tile_at(cell).true_level);
         TerrainHit {
+            resolution: self.placement.scale().xz().max_element() as f32 * (1 << level) as f32,
+            is_final: mosaic.is_none_or(|mosaic| mosaic.is_final(IRect { min: cell, max: cell + 1 })),
             terrain: self.entity,
             position: self.placement.to_world(point),
             normal: self.placement.normal(slope),

@@ -10,7 +10,7 @@ use std::{
 use bevy::{math::DVec2, prelude::*};
 use noise::NoiseFn;
 
-use super::heightmap::Heightmap;
+use super::{heightmap::Heightmap, tiles::TileMap};
 
 /// Where a [`Terrain`](crate::terrain::Terrain)'s heights come from.
 #[derive(Reflect, Clone, Debug, PartialEq)]
@@ -27,6 +27,15 @@ pub enum HeightSource {
     Heightmap(Handle<Heightmap>),
     /// A closure or a noise function. A scene cannot save it.
     Function(HeightFn),
+    /// A map that is streamed. A scene cannot save it either.
+    Tiles(TileMap),
+}
+
+impl HeightSource {
+    /// Whether only the game's own code can give it, so that a level must leave it out.
+    pub(crate) fn is_in_code(&self) -> bool {
+        matches!(self, Self::Function(_) | Self::Tiles(_))
+    }
 }
 
 /// A shared function from x and z to height. Two are equal if one is a clone of the other.

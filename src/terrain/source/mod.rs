@@ -1,4 +1,4 @@
-//! The bottom of the field's stack: closures, the landscape and heightmaps.
+//! The bottom of the field's stack: closures, the landscape, heightmaps and tiles.
 
 mod bounds;
 mod cache;
@@ -8,6 +8,7 @@ mod landscape;
 mod pyramid;
 mod resample;
 mod sampler;
+pub(super) mod tiles;
 mod window;
 
 pub(super) use function::PerThread;

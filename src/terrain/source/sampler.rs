@@ -1,6 +1,12 @@
 //! Any source as samples on a grid.
 
-use std::{ops::RangeInclusive, sync::OnceLock};
+use std::{
+    ops::RangeInclusive,
+    sync::{
+        OnceLock,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+};
 
 use bevy::{
     math::{DAffine2, DVec2},
@@ -8,8 +14,13 @@ use bevy::{
 };
 
 use super::{
-    HeightFn, MapWindow, Resampling, Shape, bounds::Bounds, cache::HeightCache, heightmap::Stored,
-    landscape::Landscape, resample::Resampled,
+    HeightFn, MapWindow, Resampling, Shape,
+    bounds::Bounds,
+    cache::HeightCache,
+    heightmap::{MapPlace, Stored, Voids},
+    landscape::Landscape,
+    resample::Resampled,
+    tiles::Mosaic,
 };
 use crate::terrain::space::{Grid, Lattice, Raster, is_height, range_of, samples_of};
 
@@ -22,10 +33,13 @@ pub(crate) struct Source {
     kind: Kind,
     cache: HeightCache,
     typical_range: OnceLock<Vec2>,
+    /// No other source has the same, unless it differs only by the tiles that have come.
+    pub serial: u64,
 }
 
 enum Kind {
     Map(MapWindow),
+    Tiles(Mosaic),
     Resampled(Box<Resampled>),
     Function { function: HeightFn, feature_size: f64 },
     Landscape { landscape: Box<Landscape>, feature_size: f64 },
@@ -33,7 +47,27 @@ enum Kind {
 
 impl Source {
     fn new(grid: Grid, kind: Kind) -> Self {
-        Self { grid, kind, cache: default(), typical_range: default() }
+        static SOURCES: AtomicU64 = AtomicU64::new(0);
+        Self { grid, kind, cache: default(), typical_range: default(), serial: SOURCES.fetch_add(1, Relaxed) }
+    }
+
+    pub fn from_mosaic(grid: Grid, mosaic: Mosaic) -> Self {
+        Self { typical_range: mosaic.range().into(), ..Self::new(grid, Kind::Tiles(mosaic)) }
+    }
+
+    /// This streamed source, with other tiles.
+    pub fn with_mosaic(&self, mosaic: Mosaic) -> Self {
+        Self { serial: self.serial, ..Self::from_mosaic(self.grid, mosaic) }
+    }
+
+    /// Nothing unless it is streamed.
+    pub fn mosaic(&self) -> Option<&Mosaic> {
+        if let Kind::Tiles(mosaic) = &self.kind { Some(mosaic) } else { None }
+    }
+
+    /// Where the samples of [`Source::place_on_map`] lie on the Earth.
+    pub fn place_on_earth(&self) -> Option<MapPlace> {
+        self.mosaic().map_or_else(|| self.window()?.map().place(), |mosaic| mosaic.layout().place)
     }
 
     pub fn from_map(grid: Grid, window: MapWindow, resampling: Option<Resampling>) -> Self {
@@ -57,6 +91,7 @@ impl Source {
         let input = |feature_size: f64| self.grid.map_from_sample(sample.as_dvec2()) / feature_size;
         let height = match &self.kind {
             Kind::Map(window) => return window.shape(sample),
+            Kind::Tiles(mosaic) => return mosaic.shape(sample),
             Kind::Resampled(resampled) => return resampled.with_hole(sample, resampled.height(sample)),
             Kind::Function { function, feature_size } => function.call(input(*feature_size)),
             Kind::Landscape { landscape, feature_size } => landscape.height(input(*feature_size)),
@@ -86,11 +121,13 @@ impl Source {
 
     /// For a heightmap: its columns and rows, and the way from the grid's samples to its own.
     pub fn place_on_map(&self) -> Option<(UVec2, DAffine2)> {
-        self.window().map(|window| (window.map().size(), window.map_from_grid(&self.grid)))
+        let streamed = self.mosaic().map(|mosaic| (mosaic.layout().size, DAffine2::IDENTITY));
+        streamed.or_else(|| self.window().map(|window| (window.map().size(), window.map_from_grid(&self.grid))))
     }
 
     pub fn has_holes(&self) -> bool {
         self.window().is_some_and(|window| window.map().has_holes())
+            || self.mosaic().is_some_and(|mosaic| mosaic.map.voids == Voids::Holes)
     }
 
     pub fn stored(&self) -> Option<Stored> {
@@ -100,7 +137,7 @@ impl Source {
     /// A point beyond the edge takes the nearest sample.
     pub fn fill(&self, lattice: Lattice) -> Raster<Shape> {
         let sample = |point: IVec2| self.grid.nearest_sample(point, lattice.level);
-        if matches!(self.kind, Kind::Map(_)) || lattice.len() < FEWEST_CACHED {
+        if matches!(self.kind, Kind::Map(_) | Kind::Tiles(_)) || lattice.len() < FEWEST_CACHED {
             return Raster::from_fn(lattice, |point| self.shape(sample(point)));
         }
         let heights = self.cache.fill(lattice, |sample| self.shape(self.grid.clamp(sample)).height);
@@ -111,7 +148,7 @@ impl Source {
     /// most of them are then interpolated.
     pub fn sketch(&self, samples: IRect) -> Raster<Shape> {
         const LEVEL: u32 = 2;
-        if matches!(self.kind, Kind::Map(_)) {
+        if matches!(self.kind, Kind::Map(_) | Kind::Tiles(_)) {
             return self.fill(Lattice::new(0, samples));
         }
         let coarse =
@@ -132,12 +169,12 @@ impl Source {
         }
     }
 
-    /// Limits that no height passes. A closure promises none.
+    /// Limits that no height passes. A closure promises none, and nor do tiles that have yet to come.
     pub fn certain_range(&self) -> Option<Vec2> {
         match &self.kind {
             Kind::Map(window) => Some(window.outer_range()),
             Kind::Resampled(resampled) => Some(resampled.widen(resampled.window.outer_range())),
-            Kind::Function { .. } => None,
+            Kind::Function { .. } | Kind::Tiles(_) => None,
             Kind::Landscape { .. } => Some(Landscape::RANGE),
         }
     }
@@ -147,7 +184,7 @@ impl Source {
         match self.kind {
             Kind::Map(_) => Some(Bounds::FINEST_LEVEL..=MapWindow::PAGE_LEVEL),
             Kind::Resampled(_) => Some(5..=7),
-            Kind::Function { .. } => None,
+            Kind::Function { .. } | Kind::Tiles(_) => None,
             Kind::Landscape { .. } => Some(7..=7),
         }
     }

@@ -22,6 +22,7 @@ mod queries;
 mod resampling;
 mod shadows;
 mod shapes;
+mod streamed;
 
 use bevy::prelude::*;
 use bevy_relief::prelude::*;

@@ -6,7 +6,7 @@ use bevy::{
 };
 
 use super::{
-    Decoded, HeightmapError, HeightmapSettings, Meaning, checked_size,
+    Decoded, HeightmapError, HeightmapSettings, MapPlace, Meaning, checked_size,
     format::Contents,
     geo::{Coordinates, names_feet, warn_of_feet},
     refuse,
@@ -99,12 +99,16 @@ pub(super) fn decode(
     unscale(&mut values, auxiliary.scale.unwrap_or(1.0), auxiliary.offset.unwrap_or(0.0));
 
     let south = get(&["yllcorner", "yllcenter"]).unwrap_or(0.0);
-    let north_west = dvec2(0.0, south + cell.y * f64::from(size.y));
+    let west = get(&["xllcorner", "xllcenter"]).unwrap_or(0.0);
+    let north_west = dvec2(west, south + cell.y * f64::from(size.y));
     let map_from_pixel = DAffine2::from_mat2_translation(DMat2::from_diagonal(cell * dvec2(1.0, -1.0)), north_west);
     let projection = sidecars.text(Sidecar::Projection);
     let coordinates = projection.as_deref().map_or(Coordinates::guessed(map_from_pixel), Coordinates::named);
-    let decoded =
-        Decoded { size, values, meaning: Meaning::Heights, steps: Some(coordinates.steps(map_from_pixel, size)) };
+    // The header gives the south-west cell's corner, or its centre.
+    let to_corner = if get(&["xllcenter"]).is_some() { -cell / 2.0 } else { Default::default() };
+    let place = Some(MapPlace::of_pixels(coordinates, DAffine2::from_translation(to_corner) * map_from_pixel));
+    let steps = Some(coordinates.steps(map_from_pixel, size));
+    let decoded = Decoded { size, values, meaning: Meaning::Heights, steps, place };
     let cells_are_feet = projection.as_deref().is_some_and(names_feet) && settings.cell_size.is_none();
     let heights_are_feet = auxiliary.unit.as_deref().is_some_and(names_feet) && settings.height_range.is_none();
     warn_of_feet(name, &decoded, cells_are_feet, heights_are_feet);

@@ -34,7 +34,7 @@ pub(super) fn decode(file: &mut dyn Contents) -> Result<Decoded, HeightmapError>
     if !channels_agree {
         return Err(refuse("its channels differ, so its heights are ambiguous: save it with one channel"));
     }
-    Ok(Decoded { size, values: pixels.finish()?, meaning: Meaning::Heights, steps: None })
+    Ok(Decoded { size, values: pixels.finish()?, meaning: Meaning::Heights, steps: None, place: None })
 }
 
 /// Blender puts a layer's name before each channel's, as in `Image.A`.

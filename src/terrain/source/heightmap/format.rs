@@ -76,7 +76,7 @@ pub(super) fn decode(
         Format::Exr => exr::decode(file),
         Format::Asc => asc::decode(name, file, length, sidecars, settings),
     }?;
-    let (Decoded { size, mut values, meaning, steps }, stored) = north_up(decoded)?;
+    let (Decoded { size, mut values, meaning, steps, place }, stored) = north_up(decoded)?;
     let in_file = steps.map(|steps| vec2(steps.x_axis.x as f32, steps.y_axis.y as f32));
     let cell_size = settings.cell_size.map(Vec2::from).or(in_file).unwrap_or(Vec2::ONE);
     if !cell_size.to_array().iter().all(|side| (1e-6..=1e9).contains(side)) {
@@ -101,5 +101,5 @@ pub(super) fn decode(
             *value = low + (*value - from.x) * scale;
         }
     }
-    Ok(Heightmap { stored, ..Heightmap::with_voids(size, values, settings.voids)?.with_cell_size(cell_size) })
+    Ok(Heightmap { stored, place, ..Heightmap::with_voids(size, values, settings.voids)?.with_cell_size(cell_size) })
 }

@@ -5,16 +5,16 @@ use bevy::{
     prelude::*,
 };
 
-use super::{Decoded, HeightmapError, Stored, checked_size};
+use super::{Decoded, HeightmapError, MapPlace, Stored, checked_size};
 use crate::terrain::space::{is_height, range_of, samples_of};
 
 /// WGS 84: the equator's radius in metres, and the square of the eccentricity.
-const RADIUS: f64 = 6_378_137.0;
-const ECCENTRICITY_SQUARED: f64 = 0.006_694_379_990_14;
+pub(super) const RADIUS: f64 = 6_378_137.0;
+pub(super) const ECCENTRICITY_SQUARED: f64 = 0.006_694_379_990_14;
 
 /// What a map's coordinates are.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Coordinates {
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(in crate::terrain::source) enum Coordinates {
     Degrees,
     /// Mercator's projection with the formulas of a sphere, as web maps use it.
     WebMercator,
@@ -149,5 +149,9 @@ pub(super) fn north_up(decoded: Decoded) -> Result<(Decoded, Stored), HeightmapE
     };
     let mut values = Vec::with_capacity(size.element_product() as usize);
     values.extend(samples_of(IRect { min: IVec2::ZERO, max: size.as_ivec2() - 1 }).map(value));
-    Ok((Decoded { size, values, meaning: decoded.meaning, steps }, Stored { size: decoded.size, sample_from_stored }))
+    let place = decoded.place.map(|place| MapPlace { from_sample: place.from_sample * stored_from_sample, ..place });
+    Ok((
+        Decoded { size, values, meaning: decoded.meaning, steps, place },
+        Stored { size: decoded.size, sample_from_stored },
+    ))
 }

@@ -6,19 +6,23 @@ mod format;
 mod geo;
 mod loader;
 mod pixels;
+mod place;
 pub(crate) mod png;
 mod processed;
 mod raw;
 mod sending;
 mod settings;
+mod sheet;
 mod sidecars;
 mod tiff;
-mod voids;
+pub(super) mod voids;
 mod webp;
 
 pub(crate) use loader::HeightmapLoader;
+pub use place::{LatLon, MapPlace};
 pub(crate) use processed::ProcessedHeightmaps;
 pub use settings::{ByteOrder, HeightmapSettings, RgbEncoding, Voids};
+pub(super) use sheet::{Sheet, is_heightmap_name};
 pub(crate) use sidecars::SidecarLoader;
 
 use std::{
@@ -49,6 +53,7 @@ pub struct Heightmap {
     range: Vec2,
     samples: Arc<Samples>,
     stored: Stored,
+    place: Option<MapPlace>,
 }
 
 /// How a map's samples lay in its file, which is how version 1 of the edits file counts them.
@@ -75,7 +80,7 @@ struct Samples {
 #[error("{0}")]
 pub struct HeightmapError(String);
 
-fn refuse(cause: impl ToString) -> HeightmapError {
+pub(super) fn refuse(cause: impl ToString) -> HeightmapError {
     HeightmapError(cause.to_string())
 }
 
@@ -94,9 +99,7 @@ impl Heightmap {
         let path = path.as_ref();
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let mut file = BufReader::new(fs::File::open(path).map_err(refuse)?);
-        let read_beside = |(sidecar, name): (_, String)| Some((sidecar, fs::read(path.with_file_name(name)).ok()?));
-        let sidecars = Sidecars(Sidecars::names(&name).into_iter().filter_map(read_beside).collect());
-        format::decode(&name, &mut file, &sidecars, settings)
+        format::decode(&name, &mut file, &Sidecars::beside(path), settings)
     }
 
     /// Reads a file's contents. Its `name` gives the format, and an `.hgt` file's latitude.
@@ -124,6 +127,7 @@ impl Heightmap {
             range,
             samples: Arc::new(Samples { heights, holes }),
             stored: Stored::upright(size),
+            place: None,
         })
     }
 
@@ -144,6 +148,11 @@ impl Heightmap {
         self.cell_size
     }
 
+    /// Where on the Earth it lies, if its file says.
+    pub fn place(&self) -> Option<MapPlace> {
+        self.place
+    }
+
     /// From the lowest sample to the highest.
     pub fn height_range(&self) -> RangeInclusive<f32> {
         self.range.x..=self.range.y
@@ -157,6 +166,11 @@ impl Heightmap {
     /// Whether a sample was a void that [`Voids::Holes`] left open.
     pub fn is_hole(&self, sample: UVec2) -> bool {
         self.index(sample).and_then(|index| self.samples.holes.get(index)) == Some(&true)
+    }
+
+    /// NaN in a hole, and beyond the edge.
+    pub(super) fn height_or_void(&self, sample: UVec2) -> f32 {
+        self.height(sample).filter(|_| !self.is_hole(sample)).unwrap_or(f32::NAN)
     }
 
     /// `holes` has a flag for each sample. Call it before the map is cloned.
@@ -236,6 +250,7 @@ struct Decoded {
     meaning: Meaning,
     /// Metres east and south for each column, and for each row.
     steps: Option<DMat2>,
+    place: Option<MapPlace>,
 }
 
 /// Makes stored values heights, as GDAL's scale and offset say.

@@ -60,7 +60,7 @@ pub(super) fn decode(
     }
     let meaning = if encoding.is_some() { Meaning::Heights } else { Meaning::Fractions(pair(RANGE_KEY)) };
     let steps = pair(CELL_KEY).map(|cell: [f32; 2]| DMat2::from_diagonal(Vec2::from(cell).as_dvec2()));
-    Ok(Decoded { size, values, meaning, steps })
+    Ok(Decoded { size, values, meaning, steps, place: None })
 }
 
 /// A grey PNG that spends its 16 bits on the range of `heights`, and records that range.

@@ -2,17 +2,20 @@
 
 use std::io::Read;
 
-use bevy::{math::DMat2, prelude::*};
+use bevy::{
+    math::{DMat2, DVec2},
+    prelude::*,
+};
 
 use super::{
-    ByteOrder, Decoded, HeightmapError, HeightmapSettings, Meaning, checked_size, format::Contents,
+    ByteOrder, Decoded, HeightmapError, HeightmapSettings, LatLon, MapPlace, Meaning, checked_size, format::Contents,
     geo::metres_per_degree, refuse,
 };
 use crate::files::gunzip;
 
 const HGT_SIDES: [u32; 2] = [1201, 3601];
 const MAX_HGT_BYTES: u64 = 2 * 3601 * 3601;
-const HGT_VOID: i16 = i16::MIN;
+pub(super) const HGT_VOID: i16 = i16::MIN;
 
 /// Each is its sample's length in bytes.
 #[derive(Clone, Copy)]
@@ -67,10 +70,10 @@ pub(super) fn decode(
         }
     }
     let meaning = if let Depth::U16 = depth { Meaning::Fractions(None) } else { Meaning::Heights };
-    Ok(Decoded { size, values, meaning, steps: None })
+    Ok(Decoded { size, values, meaning, steps: None, place: None })
 }
 
-fn hgt_side(bytes: u64) -> Result<u32, HeightmapError> {
+pub(super) fn hgt_side(bytes: u64) -> Result<u32, HeightmapError> {
     HGT_SIDES.into_iter().find(|&side| 2 * u64::from(side * side) == bytes).ok_or_else(|| {
         refuse(format!(
             "it is truncated or not SRTM data: {bytes} bytes are neither 1201 x 1201 nor 3601 x 3601 samples"
@@ -135,7 +138,20 @@ pub(super) fn decode_hgt(
         values: bytes.as_chunks().0.iter().map(height).collect(),
         meaning: Meaning::Heights,
         steps: Some(DMat2::from_diagonal(metres_per_degree(latitude) / f64::from(side - 1))),
+        place: hgt_place(&inner_name, side).or(hgt_place(name, side)),
     })
+}
+
+/// By a name that contains something like `N44W072`, which is the south-west corner.
+pub(super) fn hgt_place(name: &str, side: u32) -> Option<MapPlace> {
+    let west = name.to_ascii_uppercase().as_bytes().windows(7).find_map(|window| match *window {
+        [b'N' | b'S', _, _, half @ (b'E' | b'W'), ref digits @ ..] => {
+            let degrees: u8 = std::str::from_utf8(digits).ok()?.parse().ok()?;
+            Some(if half == b'E' { f64::from(degrees) } else { -f64::from(degrees) })
+        }
+        _ => None,
+    });
+    Some(MapPlace::geographic(LatLon::new(south_edge(name)? + 1.0, west?), DVec2::splat(1.0 / f64::from(side - 1))))
 }
 
 /// The latitude in a name that contains something like `N44W072`.

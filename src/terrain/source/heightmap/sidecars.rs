@@ -1,5 +1,7 @@
 //! The files beside a map, in which GDAL keeps what the map's own format cannot hold.
 
+use std::{fs, path::Path};
+
 use bevy::{
     asset::{AssetLoader, LoadContext, io::Reader},
     math::{DAffine2, DVec2, dvec2},
@@ -48,6 +50,14 @@ impl Sidecars {
             Ok(Format::Asc) => vec![auxiliary, (Sidecar::Projection, format!("{stem}.prj"))],
             _ => Vec::new(),
         }
+    }
+
+    /// Reads those of a file on disk.
+    pub fn beside(path: &Path) -> Self {
+        let read = |(sidecar, name): (_, String)| Some((sidecar, fs::read(path.with_file_name(name)).ok()?));
+        Self(
+            Self::names(&path.file_name().unwrap_or_default().to_string_lossy()).into_iter().filter_map(read).collect(),
+        )
     }
 
     pub fn text(&self, sidecar: Sidecar) -> Option<String> {

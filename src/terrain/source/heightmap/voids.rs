@@ -6,7 +6,7 @@ use super::{HeightmapError, is_height, refuse};
 
 /// Gives each void the height of a half-size copy of the map, itself filled the same way, so that
 /// small voids follow their rim and large ones fade to the regional average.
-pub(super) fn fill(size: UVec2, heights: &mut [f32]) -> Result<(), HeightmapError> {
+pub(in crate::terrain::source) fn fill(size: UVec2, heights: &mut [f32]) -> Result<(), HeightmapError> {
     if heights.iter().copied().all(is_height) {
         return Ok(());
     }

@@ -35,5 +35,5 @@ pub(super) fn decode(
         warn_of_terraces(name);
     }
     let meaning = if encoding.is_some() { Meaning::Heights } else { Meaning::Fractions(None) };
-    Ok(Decoded { size, values, meaning, steps: None })
+    Ok(Decoded { size, values, meaning, steps: None, place: None })
 }

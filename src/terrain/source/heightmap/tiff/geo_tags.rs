@@ -5,19 +5,21 @@ use tiff::tags::Tag;
 
 use super::Tiff;
 use crate::terrain::source::heightmap::{
-    HeightmapError,
+    HeightmapError, MapPlace,
     geo::{Coordinates, names_feet},
     sidecars::Sidecars,
 };
 
 // GeoTIFF 1.1's keys.
 const MODEL_TYPE: u16 = 1024;
+const RASTER_TYPE: u16 = 1025;
 const PROJECTED_SYSTEM: u16 = 3072;
 const LINEAR_UNITS: u16 = 3076;
 const VERTICAL_SYSTEM: u16 = 4096;
 const VERTICAL_UNITS: u16 = 4099;
 
 const GEOGRAPHIC_MODEL: u16 = 2;
+const PIXEL_IS_POINT: u16 = 2;
 /// EPSG's codes for the international foot and the US survey foot.
 const FEET: [u16; 2] = [9002, 9003];
 /// EPSG's vertical systems in feet: NGVD29, NAVD88 in both kinds of foot, and mean sea level in both.
@@ -28,6 +30,10 @@ pub(super) struct GeoTags {
     /// From the corner of the first pixel, in columns and rows, to the map's own coordinates.
     pub map_from_pixel: Option<DAffine2>,
     pub coordinates: Coordinates,
+    /// EPSG's code for its projection, or 0.
+    system: u16,
+    /// Whether `map_from_pixel` counts from the first pixel's middle instead.
+    is_point: bool,
     pub no_data: Option<f32>,
     /// A height is a stored value times the scale, plus the offset.
     pub scale: f64,
@@ -88,6 +94,8 @@ impl GeoTags {
         Self {
             map_from_pixel,
             coordinates,
+            system: key(PROJECTED_SYSTEM).unwrap_or(0),
+            is_point: key(RASTER_TYPE) == Some(PIXEL_IS_POINT),
             no_data: no_data.trim().parse().ok(),
             scale: number("scale").or(in_model.copied()).unwrap_or(1.0),
             offset: number("offset").or(in_model.map(|scale| z - stored * scale)).unwrap_or(0.0),
@@ -97,6 +105,12 @@ impl GeoTags {
                 || key(VERTICAL_UNITS).is_some_and(|unit| FEET.contains(&unit))
                 || key(VERTICAL_SYSTEM).is_some_and(|system| VERTICAL_SYSTEMS_IN_FEET.contains(&system)),
         }
+    }
+
+    pub fn place(&self) -> Option<MapPlace> {
+        let place = MapPlace::of_pixels(self.coordinates, self.map_from_pixel?);
+        let from_sample = self.map_from_pixel.filter(|_| self.is_point).unwrap_or(place.from_sample);
+        Some(MapPlace { system: self.system, from_sample, ..place })
     }
 
     /// As in GDAL, an `.aux.xml` file comes before the tags, and a world file after them.
@@ -112,6 +126,8 @@ impl GeoTags {
         Ok(Self {
             map_from_pixel,
             coordinates: auxiliary.projection.as_deref().map_or(coordinates, Coordinates::named),
+            system: self.system,
+            is_point: self.is_point && auxiliary.map_from_pixel.is_none(),
             no_data: auxiliary.no_data.or(self.no_data),
             scale: auxiliary.scale.unwrap_or(self.scale),
             offset: auxiliary.offset.unwrap_or(self.offset),

@@ -3,6 +3,9 @@
 mod geo_tags;
 mod mask;
 mod samples;
+mod windows;
+
+pub(super) use windows::TiffWindows;
 
 use std::io::Cursor;
 
@@ -25,6 +28,8 @@ use samples::Bands;
 type Tiff<'a> = Decoder<&'a mut dyn Contents>;
 
 const CONVERT: &str = "`gdal_translate -b 1 -ot Float32 -co COMPRESS=DEFLATE FILE out.tif` converts it";
+
+const MAKE_TILES: &str = "`gdal_translate -of COG -co COMPRESS=DEFLATE FILE out.tif` has given it tiles and overviews";
 
 fn unreadable(error: TiffError) -> HeightmapError {
     refuse(match error {
@@ -54,7 +59,10 @@ pub(super) fn decode(
 ) -> Result<Decoded, HeightmapError> {
     let mut tiff = Decoder::new(file).map_err(unreadable)?;
     let (width, height) = tiff.dimensions().map_err(unreadable)?;
-    let size = checked_size(width.into(), height.into())?;
+    let size = checked_size(width.into(), height.into()).map_err(|error| match width.min(height) {
+        0 | 1 => error,
+        _ => refuse(format!("{error}; a `TileMap` streams a larger one, once {MAKE_TILES}")),
+    })?;
     check_compression(&mut tiff)?;
     let geo = GeoTags::read(&mut tiff);
     let has_geo_tags = geo.map_from_pixel.is_some();
@@ -92,8 +100,13 @@ pub(super) fn decode(
         unscale(&mut values, geo.scale, geo.offset);
     }
     let meaning = if white.is_some() { Meaning::Fractions(None) } else { Meaning::Heights };
-    let decoded =
-        Decoded { size, values, meaning, steps: geo.map_from_pixel.map(|affine| geo.coordinates.steps(affine, size)) };
+    let decoded = Decoded {
+        size,
+        values,
+        meaning,
+        steps: geo.map_from_pixel.map(|affine| geo.coordinates.steps(affine, size)),
+        place: geo.place(),
+    };
 
     let has_own_heights = settings.height_range.is_none();
     warn_of_feet(

@@ -126,7 +126,7 @@ impl Bands {
     }
 }
 
-fn invert(mut samples: DecodingResult) -> DecodingResult {
+pub(super) fn invert(mut samples: DecodingResult) -> DecodingResult {
     match &mut samples {
         DecodingResult::U8(values) => values.iter_mut().for_each(|value| *value = !*value),
         DecodingResult::U16(values) => values.iter_mut().for_each(|value| *value = !*value),
@@ -140,7 +140,7 @@ fn invert(mut samples: DecodingResult) -> DecodingResult {
     samples
 }
 
-fn widen(samples: DecodingResult) -> Vec<f32> {
+pub(super) fn widen(samples: DecodingResult) -> Vec<f32> {
     macro_rules! cast {
         ($($kind:ident)*) => {
             match samples {
