@@ -146,7 +146,7 @@ pub(super) fn meshes(habit: &Habit, dice: &mut Dice, is_simple: bool) -> Vec<Mes
 
     let mut bark = Builder::default();
     let sides: &[usize] = if is_simple { &[5, 3] } else { &[10, 6, 4, 3] };
-    for (order, mut path) in skeleton.limbs.iter().cloned().filter(|(order, _)| *order < sides.len()) {
+    for (order, mut path) in skeleton.limbs.iter().filter(|(order, _)| *order < sides.len()).cloned() {
         if is_simple || order > 1 {
             path = path.into_iter().step_by(if order == 3 { SEGMENTS } else { 2 }).collect();
         }
