@@ -5,8 +5,14 @@ use std::{path::PathBuf, time::Duration};
 use bevy::{
     app::ScheduleRunnerPlugin,
     camera::{CameraUpdateSystems, RenderTarget, ShadowLodOrigin},
+    core_pipeline::Core3d,
+    ecs::schedule::ScheduleLabel,
     prelude::*,
-    render::view::screenshot::{Screenshot, ScreenshotCaptured},
+    render::{
+        RenderApp,
+        camera::CameraRenderGraph,
+        view::screenshot::{Screenshot, ScreenshotCaptured},
+    },
     time::TimeUpdateStrategy,
 };
 use bevy_relief::{prelude::*, scatter::ScatterStatus, terrain::TerrainError, water::LakeStatus};
@@ -34,7 +40,11 @@ struct Picture {
     size: UVec2,
 }
 
+#[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
+struct DrawNothing;
+
 pub fn install(app: &mut App, path: PathBuf, size: UVec2) {
+    app.sub_app_mut(RenderApp).init_schedule(DrawNothing);
     let image = app.world_mut().resource_mut::<Assets<Image>>().add(headless::target(size));
     // Time stands still, so that a picture is the same on any machine.
     app.insert_resource(TimeUpdateStrategy::ManualDuration(Duration::ZERO))
@@ -66,6 +76,7 @@ fn take_when_settled(
     ),
     (materials, spheres): (Res<Assets<NormalMapped>>, Res<Assets<SphereMaterial>>),
     (picture, assets): (Res<Picture>, Res<AssetServer>),
+    mut cameras: Query<&mut CameraRenderGraph, With<Camera3d>>,
     mut calm_frames: Local<u32>,
 ) {
     for (status, scatter, mut visibility) in &mut terrains {
@@ -85,6 +96,11 @@ fn take_when_settled(
         && materials.iter().all(|(_, material)| material.is_ready())
         && spheres.iter().all(|(_, sphere)| sphere.extension.is_ready());
     *calm_frames = if settled || *calm_frames >= CALM_FRAMES { *calm_frames + 1 } else { 0 };
+    // A frame of terrain takes seconds on a software adapter, so only those around the picture are drawn.
+    let draws = terrains.is_empty() || calm_frames.abs_diff(CALM_FRAMES) <= 1;
+    for mut graph in &mut cameras {
+        graph.0 = if draws { Core3d.intern() } else { DrawNothing.intern() };
+    }
     if *calm_frames == CALM_FRAMES {
         commands.spawn(Screenshot::image(picture.image.clone())).observe(save);
     }
