@@ -86,7 +86,7 @@ impl fmt::Display for Map {
                 let layout = map.layout();
                 let (size, cell) = (layout.size, layout.cell_size);
                 write!(f, "{} x {} samples, cells of {:.2} x {:.2}, ", size.x, size.y, cell.x, cell.y)?;
-                write!(f, "streamed in {} levels of {}-sample tiles", layout.levels, layout.tile_side)?;
+                write!(f, "streamed in tiles of {} at levels 0 to {}", layout.tile_side, layout.levels - 1)?;
                 let middle = layout.place.and_then(|place| place.lat_lon_of((size - 1).as_dvec2() / 2.0));
                 middle.map_or(Ok(()), |middle| write!(f, ", around {:.4},{:.4}", middle.latitude, middle.longitude))
             }

@@ -79,10 +79,11 @@ fn none_breaks_a_rule() {
 
     type Rule = fn(&ScatterInstance, Vec3, f32) -> bool;
     let any = || kind("A", 0.1, 1.0).with_range(50.0);
-    let cases: [(_, Rule); 9] = [
+    let cases: [(_, Rule); 10] = [
         (any(), |one, _, _| foot(one).x >= -100.0),
         (any().with_heights(Band::between(8.0, 12.0, 2.0)), |one, _, _| (7.0..13.0).contains(&foot(one).y)),
         (any().with_slopes(Band::above(20.0, 4.0)), |_, normal, _| degrees(normal, Vec3::Y) > 18.0),
+        (any().with_slopes(Band::below(20.0, 4.0)), |_, normal, _| degrees(normal, Vec3::Y) < 22.0),
         (any().with_layers(["moss"]), |_, _, moss| moss >= 0.5),
         (any().with_water_distance(Band::between(10.0, 24.0, 2.0)), |one, _, _| (-91.0..-75.0).contains(&foot(one).x)),
         (any().with_water_distance(Band::above(30.0, 0.0)), |one, _, _| foot(one).x >= -70.0),

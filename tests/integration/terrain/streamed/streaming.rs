@@ -11,6 +11,7 @@ use bevy_relief::{
     prelude::*,
     scatter::{Scatter, ScatterKind},
     terrain::{Pad, TerrainArea, TileError, TileId, TileLayout, TileMap, TileSource},
+    water::{Sea, WaterPlugin, WaterQuery},
 };
 
 use crate::rig::{Rig, looking};
@@ -108,6 +109,19 @@ fn edits_modifiers_and_scatter_stay_as_tiles_leave_and_return_within_the_budget(
     assert!(!rig.query(|query| query.ground(Vec2::ZERO)).unwrap().is_final, "it has been evicted");
     visit(&mut rig, 0.0);
     assert!(before.1.len() > 20 && state(&mut rig) == before);
+}
+
+#[test]
+fn water_deepens_as_its_bed_arrives() {
+    let mut rig = Rig::server((TerrainPlugin::default(), WaterPlugin::default()));
+    let terrain = rig.spawn(Terrain::from_tiles(gated(0).0));
+    rig.spawn((Sea::default(), Transform::from_xyz(0.0, -5.0, 0.0), ChildOf(terrain)));
+    rig.until(|rig| rig.query(|query| query.ground(Vec2::ZERO)).is_some());
+    let depth = |rig: &mut Rig| rig.run(|water: WaterQuery| Some(water.at(Vec2::ZERO)?.depth));
+    assert_eq!(depth(&mut rig), None, "the coarse ground has no valley");
+    let area = rig.spawn(TerrainArea::new(20.0));
+    rig.until(|rig| rig.get::<TerrainArea>(area).is_loaded());
+    assert!(depth(&mut rig).is_some_and(|depth| (depth - 25.0).abs() < 0.5));
 }
 
 #[test]
