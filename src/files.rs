@@ -1,9 +1,8 @@
-//! Saving and unpacking, as the terrain and Life both need them.
+//! Saving and unpacking, as several plugins need them.
 
 use std::{
-    borrow::Cow,
     fs,
-    io::{self, Read, Write},
+    io::{self, Write},
     path::Path,
 };
 
@@ -23,7 +22,10 @@ pub(crate) fn save(path: &Path, bytes: &[u8]) -> io::Result<()> {
 }
 
 /// Unpacks `bytes` if they are gzip, refusing to produce more than `limit` bytes.
-pub(crate) fn gunzip(bytes: &[u8], limit: u64) -> io::Result<Cow<'_, [u8]>> {
+#[cfg(any(feature = "terrain", feature = "life"))]
+pub(crate) fn gunzip(bytes: &[u8], limit: u64) -> io::Result<std::borrow::Cow<'_, [u8]>> {
+    use io::Read;
+
     if !bytes.starts_with(&[0x1f, 0x8b, 0x08]) {
         return Ok(bytes.into());
     }

@@ -6,17 +6,20 @@
         feature = "normal_mapped",
         feature = "sphere",
         feature = "life",
-        feature = "overlay"
+        feature = "overlay",
+        feature = "bake"
     )),
     allow(dead_code, unused_imports, unused_macros, reason = "the plugins that are left out use these")
 )]
 
-#[cfg(any(feature = "terrain", feature = "life"))]
+#[cfg(any(feature = "terrain", feature = "life", feature = "bake"))]
 mod files;
 mod gpu;
 #[cfg(feature = "life")]
 pub mod life;
 mod maps;
+#[cfg(feature = "bake")]
+mod mesh_bake;
 #[cfg(feature = "mesh_debug")]
 pub mod mesh_debug;
 #[cfg(feature = "normal_mapped")]

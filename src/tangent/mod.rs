@@ -17,6 +17,8 @@ pub use crate::maps::{
     generate::{Bricks, Hemispheres},
     texels::MapError,
 };
+#[cfg(feature = "bake")]
+pub use crate::mesh_bake::{BakeError, BakeReport, BakeTask, BakedMaps, MeshBake, PlacedMesh, encode_png, save_png};
 
 use bevy::{prelude::*, shader::load_shader_library};
 

@@ -50,6 +50,9 @@ pub(crate) mod shapes;
 
 mod erosion;
 
+#[cfg(feature = "bake")]
+mod model;
+
 #[cfg(feature = "avian")]
 mod physics;
 
@@ -74,6 +77,8 @@ pub(crate) use level::register_part_settings;
 pub use level::{EditsFile, LevelError, LevelFile, RegisterLevelComponent, TerrainEdits, TerrainLevel, save_level};
 pub use material::{RegisterTerrainMaterial, TerrainExtension, TerrainExtensionPlugin};
 pub use mesh::TerrainPatch;
+#[cfg(feature = "bake")]
+pub use model::{TerrainModel, TerrainModelSettings};
 #[cfg(feature = "avian")]
 pub(crate) use physics::{Bodies, physics_schedules};
 #[cfg(feature = "avian")]

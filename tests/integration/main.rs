@@ -3,6 +3,7 @@
 //! They draw on a real adapter, and fail without one. The ignored ones read outside data: see
 //! `docs/development.md`.
 
+mod bake;
 mod conditions;
 mod life;
 mod materials;

@@ -230,7 +230,9 @@ fn layers_are_arranged_and_no_file_or_unsaved_work_is_lost_unasked() {
     editor.choose("broken.level");
     assert!(editor.shows("damaged") && ground(editor.rig(), terrain) == saved);
 
-    for (task, name) in [("Export heights…", "heights.png"), ("Export splat maps…", "splat_0.png")] {
+    for (task, name) in
+        [("Export heights…", "heights.png"), ("Export splat maps…", "splat_0.png"), ("Export a mesh…", "terrain.glb")]
+    {
         editor.click("More");
         editor.click(task);
         editor.click("Save");

@@ -29,6 +29,8 @@ enum Task {
     Save,
     ExportHeights,
     ExportSplatMaps,
+    #[cfg(feature = "bake")]
+    ExportModel,
 }
 
 #[derive(Resource, Default)]
@@ -46,6 +48,8 @@ pub(super) struct Files {
     question: Option<(Task, PathBuf)>,
     /// It gives news. On a thread of its own, since it may hold one for minutes.
     export: Option<JoinHandle<String>>,
+    #[cfg(feature = "bake")]
+    model: crate::terrain::TerrainModelSettings,
 }
 
 pub(super) fn report_saves(
@@ -108,8 +112,8 @@ impl Files {
             let would_lose = match task {
                 Task::Open | Task::Import => is_unsaved,
                 Task::Save => path.exists() && Some(&path) != home.as_ref(),
-                Task::ExportHeights => path.exists(),
                 Task::ExportSplatMaps => first_splat_map(&path).exists(),
+                _ => path.exists(),
             };
             if would_lose {
                 self.question = Some((task, path));
@@ -139,12 +143,16 @@ impl Files {
         for (task, title, name) in [
             (Task::ExportHeights, "Export heights", "heights.png"),
             (Task::ExportSplatMaps, "Export splat maps", "splat.png"),
+            #[cfg(feature = "bake")]
+            (Task::ExportModel, "Export a mesh", "terrain.glb"),
         ] {
             if ui.add_enabled(self.export.is_none(), egui::Button::new(format!("{title}…"))).clicked() {
                 self.chooser.save(task, title, &level.with_file_name(name));
                 ui.close();
             }
         }
+        #[cfg(feature = "bake")]
+        ui.add(egui::Slider::new(&mut self.model.max_error, 0.01..=100.0).logarithmic(true).text("Its error"));
     }
 
     /// Gives what was asked about, once the user has said yes.
@@ -172,7 +180,7 @@ impl Files {
             Task::Open => open(path, world, terrain, tools),
             Task::Import => import(path, world, terrain, tools),
             Task::Save => save(path, world, terrain),
-            Task::ExportHeights | Task::ExportSplatMaps => self.export(task, path, world, terrain, tools),
+            _ => self.export(task, path, world, terrain, tools),
         };
         tools.news = match outcome {
             Ok(verb) => format!("{verb} {}", name_of(path)),
@@ -195,13 +203,20 @@ impl Files {
             .bounds()
             .unwrap_or(Rect::from_center_size(Vec2::ZERO, Vec2::splat(ENDLESS_EXPORT_CELLS * cell_size.abs())));
         let path = path.to_owned();
+        #[cfg(feature = "bake")]
+        let model = self.model;
+        let write = move || -> Result<_, Box<dyn std::error::Error>> {
+            match task {
+                Task::ExportSplatMaps => return Ok(ground.export_splat_maps(rect, &path)?),
+                #[cfg(feature = "bake")]
+                Task::ExportModel => ground.model(rect, model)?.save_glb(&path)?,
+                _ => ground.export_png(rect, &path)?,
+            }
+            Ok(vec![path])
+        };
         let export = move || {
-            let written = match task {
-                Task::ExportHeights => ground.export_png(rect, &path).map(|()| vec![path]),
-                _ => ground.export_splat_maps(rect, &path),
-            };
             let names = |paths: Vec<PathBuf>| paths.iter().map(|path| name_of(path)).collect::<Vec<_>>().join(", ");
-            written.map_or_else(|error| error.to_string(), |paths| format!("Exported {}", names(paths)))
+            write().map_or_else(|error| error.to_string(), |paths| format!("Exported {}", names(paths)))
         };
         self.export = Some(std::thread::Builder::new().name("relief export".into()).spawn(export)?);
         Ok("Exporting")
@@ -215,6 +230,8 @@ fn with_extension(task: Task, path: PathBuf) -> PathBuf {
     match task {
         Task::Save if path.extension().is_none() => path.with_extension("level"),
         Task::ExportHeights if path.extension().is_none() => path.with_extension("png"),
+        #[cfg(feature = "bake")]
+        Task::ExportModel if path.extension().is_none() => path.with_extension("glb"),
         _ => path,
     }
 }

@@ -44,7 +44,13 @@ pub(super) fn bands_of(samples: IRect) -> impl Iterator<Item = IRect> {
 }
 
 /// The points at `level` that cover a local `rect`, if they have from 2 to `max_side` a side.
-pub(super) fn lattice_over(field: &Field, origin: DVec2, rect: Rect, level: u32, max_side: u32) -> Option<Lattice> {
+pub(in crate::terrain) fn lattice_over(
+    field: &Field,
+    origin: DVec2,
+    rect: Rect,
+    level: u32,
+    max_side: u32,
+) -> Option<Lattice> {
     let to_sample = |local: Vec2| field.grid.sample_from_map(local.as_dvec2() + origin);
     let samples = field.grid.samples_within(to_sample(rect.min).floor(), to_sample(rect.max).ceil())?;
     let lattice = Lattice::around(level, samples);

@@ -11,6 +11,7 @@ mod regions;
 mod snapshot;
 
 pub use height_grid::HeightGrid;
+pub(super) use height_grid::lattice_over;
 pub(crate) use land::{Land, Lands, Plot};
 pub use param::TerrainQuery;
 pub use placed::TerrainHit;

@@ -1,5 +1,6 @@
 //! A headless app that tests step by hand. Dropping it checks that the GPU saw no error.
 
+pub mod bumpy;
 mod gpu;
 pub mod log;
 mod picture;
