@@ -84,9 +84,15 @@ struct Arguments {
     /// Let rain shape the ground first
     #[arg(long, conflicts_with = "classic")]
     erode: bool,
-    /// Write the heights to a 16-bit PNG, and exit
+    /// Write the heights to a 16-bit PNG, or a mesh with a normal map to a .glb, and exit
     #[arg(long, value_name = "FILE", conflicts_with_all = ["classic", "endless", "level"])]
     export: Option<PathBuf>,
+    /// Export only this rectangle; the terrain's middle is at 0,0
+    #[arg(long, value_name = "X0,Z0,X1,Z1", requires = "export", allow_hyphen_values = true, value_parser = |text: &str| common::numbers::<f32, 4>(text, &[',']))]
+    area: Option<[f32; 4]>,
+    /// How far the exported mesh may lie from the ground
+    #[arg(long, value_name = "METRES", requires = "export", default_value_t = 1.0)]
+    max_error: f32,
     /// Chooses the generated landscape, or the noise
     #[arg(long, default_value_t = 0)]
     seed: u32,
