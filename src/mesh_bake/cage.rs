@@ -6,10 +6,10 @@ use rayon::prelude::*;
 use super::{
     BakeError, MeshBake,
     detail::Detail,
-    faces::{Face, SIMPLE, Simple},
+    faces::{Face, Simple},
     layout::Spot,
     placed::{BakeSpace, blend},
-    tracer::{Sides, Tracer},
+    tracer::{Segment, Sides, Tracer},
 };
 
 /// Corners that round to the same multiple of this are one.
@@ -22,6 +22,8 @@ const SEARCH: f32 = BakeSpace::DIAGONAL / 2.0;
 const LEAST_SEARCH: f32 = 5.0;
 /// What hovers over the surface by less than this belongs to it.
 const HOVER: f32 = 2.0;
+/// A ray from further away would have too few digits left at the surface.
+const LONGEST: f32 = 10.0 * BakeSpace::DIAGONAL;
 /// For peaks between the probes.
 const HEADROOM: f32 = 1.5;
 /// Over the whole mesh, more or less.
@@ -59,7 +61,7 @@ impl Survey {
 impl Cage {
     pub fn new(simple: &Simple, detail: &Detail, settings: &MeshBake) -> Result<Self, BakeError> {
         let directions = averaged_normals(&simple.faces);
-        let given = |length: Option<f32>| length.map(|length| simple.space.length_in(length) + SLACK);
+        let given = |length: Option<f32>| length.map(|length| simple.space.length_in(length).min(LONGEST) + SLACK);
         let (height, depth) = (given(settings.cage), given(settings.depth));
         let surveys = match height.and(depth) {
             Some(_) => vec![Survey::NOTHING; directions.len()],
@@ -77,12 +79,12 @@ impl Cage {
         })
     }
 
-    /// The origin, direction and length of the ray through a `point` of the simple mesh.
+    /// The ray through a `point` of the simple mesh.
     #[inline]
-    pub fn ray(&self, spot: &Spot, point: Vec3A) -> (Vec3A, Vec3A, f32) {
+    pub fn ray(&self, spot: &Spot, point: Vec3A) -> Segment {
         let (directions, height) = self.faces[spot.face];
         let outward = blend(directions, spot.weights).normalize_or(Vec3A::Z);
-        (point + outward * height, -outward, height + self.depth)
+        Segment { origin: point + outward * height, direction: -outward, length: height + self.depth }
     }
 }
 
@@ -114,7 +116,7 @@ fn averaged_normals(faces: &[Face]) -> Vec<[Vec3A; 3]> {
 }
 
 fn survey(simple: &Simple, directions: &[[Vec3A; 3]], detail: &Detail) -> Result<Vec<Survey>, BakeError> {
-    let own = Tracer::new(simple.faces.len(), |face| simple.faces[face].corners, SIMPLE)?;
+    let own = Tracer::new(simple.faces.len(), |face| simple.faces[face].corners);
     let ([own_min, own_max], [min, max]) = (own.bounds, detail.tracer.bounds);
     if (min - own_max).max(own_min - max).max_element() > 2.0 * LEAST_SEARCH {
         return Err(no_overlap(simple, detail));
@@ -139,17 +141,19 @@ fn survey(simple: &Simple, directions: &[[Vec3A; 3]], detail: &Detail) -> Result
 fn probe(point: Vec3A, outward: Vec3A, own: &Tracer, detail: &Tracer) -> Survey {
     /// More than so many surfaces over one point are left unseen.
     const MOST_LAYERS: usize = 16;
+    let from_point =
+        |after: f32, direction: Vec3A, length| Segment { origin: point + after * direction, direction, length };
     let to_own = |direction: Vec3A| {
-        own.cast(point + SLACK * direction, direction, 2.0 * SEARCH, Sides::Both).map_or(f32::MAX, |hit| hit.distance)
+        own.cast(&from_point(SLACK, direction, 2.0 * SEARCH), Sides::Both).map_or(f32::MAX, |hit| hit.distance)
     };
     let mut room = (0.5 * to_own(outward)).clamp(HOVER / 4.0, SEARCH);
     let inward = (0.4 * to_own(-outward)).clamp(LEAST_SEARCH, SEARCH);
 
-    let under = detail.cast(point + SLACK * outward, -outward, inward, Sides::Front);
+    let under = detail.cast(&from_point(-SLACK, -outward, inward), Sides::Front);
     let mut found = under.map(|hit| SLACK - hit.distance);
     let mut from = SLACK;
     for _ in 0..MOST_LAYERS {
-        let Some(hit) = detail.cast(point + from * outward, outward, room - from, Sides::Both) else { break };
+        let Some(hit) = detail.cast(&from_point(from, outward, room - from), Sides::Both) else { break };
         let height = from + hit.distance;
         if !hit.is_front {
             found = Some(height);

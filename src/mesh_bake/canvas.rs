@@ -5,9 +5,12 @@ use rayon::prelude::*;
 
 use super::{
     BakeError, BakeReport,
-    layout::{BAND_ROWS, Band, Layout, Spot},
+    layout::{BAND_ROWS, Layout, Spot},
     task::Progress,
 };
+
+/// It divides the rows of a band.
+const BLOCK_SIDE: u32 = 4;
 
 /// What one ray found.
 pub(super) struct Sample {
@@ -57,12 +60,13 @@ pub(super) struct Canvas {
 }
 
 impl Canvas {
-    /// Each texel gets the mean of what `find` gives for its samples. That is `share` of the whole work.
-    pub fn draw(
+    /// `find` is given the samples of a few texels at a time, and buffers of its own. It adds what lies at each to the
+    /// block. That is `share` of the whole work.
+    pub fn draw<Buffers: Default>(
         layout: &Layout,
         progress: &Progress,
         share: f32,
-        find: impl Fn(&Spot) -> Option<Sample> + Sync,
+        find: impl Fn(&mut Buffers, &[Spot], &mut Block) + Sync,
     ) -> Result<Self, BakeError> {
         let size = layout.size;
         let mut texels = vec![Texel::new(Sample::FLAT); size.element_product() as usize];
@@ -70,19 +74,25 @@ impl Canvas {
         let share_of_texel = share / texels.len() as f32;
 
         let draw_band = |(index, (texels, is_filled)): (usize, (&mut [Texel], &mut [bool]))| {
-            let band = layout.band(index);
+            let (band, first_row) = (layout.band(index), index as u32 * BAND_ROWS);
             let mut counts = BakeReport { overlapping_texels: band.overlapping_texels, ..default() };
+            let (mut buffers, mut spots) = (Buffers::default(), Vec::new());
             let rows = texels.len() as u32 / size.x;
-            // Column by column, so that rays which follow each other meet the same triangles.
-            for x in 0..size.x {
-                for row in 0..rows {
-                    let at = (row * size.x + x) as usize;
-                    let texel = uvec2(x, index as u32 * BAND_ROWS + row);
-                    if let Some(mean) = mean_of(&band, texel, &find, &mut counts) {
-                        (texels[at], is_filled[at]) = (Texel::new(mean), true);
+            for left in (0..size.x).step_by(BLOCK_SIDE as usize) {
+                for top in (first_row..first_row + rows).step_by(BLOCK_SIDE as usize) {
+                    let rect = URect { min: uvec2(left, top), max: (uvec2(left, top) + BLOCK_SIDE).min(size) };
+                    band.find_spots(rect, &mut spots);
+                    let mut block = Block::default();
+                    find(&mut buffers, &spots, &mut block);
+                    for (place, sum) in (0..).zip(&block.0).filter(|(_, sum)| sum.rays > 0) {
+                        let at = ((top - first_row + place / BLOCK_SIDE) * size.x + left + place % BLOCK_SIDE) as usize;
+                        (texels[at], is_filled[at]) = (Texel::new(sum.mean()), true);
+                        counts.rays += u64::from(sum.rays);
+                        counts.missed_rays += u64::from(sum.rays - sum.hits);
+                        counts.texels += 1;
                     }
                 }
-                progress.advance(share_of_texel * rows as f32)?;
+                progress.advance(share_of_texel * (rows * BLOCK_SIDE.min(size.x - left)) as f32)?;
             }
             Ok::<_, BakeError>(counts)
         };
@@ -93,33 +103,41 @@ impl Canvas {
     }
 }
 
-/// Nothing off the faces. Where every ray misses, the simple mesh's own surface.
-#[inline]
-fn mean_of(
-    band: &Band,
-    texel: UVec2,
-    find: impl Fn(&Spot) -> Option<Sample>,
-    counts: &mut BakeReport,
-) -> Option<Sample> {
-    let (mut rays, mut hits) = (0, 0);
-    let mut sum = Sample { normal: Vec3A::ZERO, height: 0.0, light: 0.0 };
-    band.for_each_spot(texel, |spot| {
-        rays += 1;
-        if let Some(Sample { normal, height, light }) = find(spot) {
-            hits += 1;
-            sum = Sample { normal: sum.normal + normal, height: sum.height + height, light: sum.light + light };
+/// The texels that are drawn together, row by row.
+#[derive(Default)]
+pub(super) struct Block([Sum; (BLOCK_SIDE * BLOCK_SIDE) as usize]);
+
+impl Block {
+    #[inline]
+    pub fn add(&mut self, spot: &Spot, found: Option<Sample>) {
+        let sum = &mut self.0[(spot.texel.y % BLOCK_SIDE * BLOCK_SIDE + spot.texel.x % BLOCK_SIDE) as usize];
+        sum.rays += 1;
+        if let Some(Sample { normal, height, light }) = found {
+            sum.hits += 1;
+            sum.normal += normal;
+            sum.height += height;
+            sum.light += light;
         }
-    });
-    counts.rays += rays;
-    counts.missed_rays += rays - hits;
-    counts.texels += rays.min(1);
-    match (rays, hits as f32) {
-        (0, _) => None,
-        (_, 0.0) => Some(Sample::FLAT),
-        (_, hits) => Some(Sample {
-            normal: sum.normal.normalize_or(Vec3A::Z),
-            height: sum.height / hits,
-            light: sum.light / hits,
-        }),
+    }
+}
+
+#[derive(Default)]
+struct Sum {
+    rays: u32,
+    hits: u32,
+    normal: Vec3A,
+    height: f32,
+    light: f32,
+}
+
+impl Sum {
+    /// Where every ray has missed, the simple mesh's own surface.
+    #[inline]
+    fn mean(&self) -> Sample {
+        if self.hits == 0 {
+            return Sample::FLAT;
+        }
+        let hits = self.hits as f32;
+        Sample { normal: self.normal.normalize_or(Vec3A::Z), height: self.height / hits, light: self.light / hits }
     }
 }

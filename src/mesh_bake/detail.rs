@@ -8,7 +8,7 @@ use super::{
     BakeError, PlacedMesh,
     layout::Spot,
     placed::{BakeSpace, Readable, Soup, blend},
-    tracer::{Sides, Tracer},
+    tracer::{Hit, Segment, Tracer},
 };
 
 const DETAILED: &str = "detailed";
@@ -33,7 +33,7 @@ impl Detail {
         let soup = Soup::new(&readable, space, DETAILED)?;
         drop(readable);
         drop(meshes);
-        let tracer = Tracer::new(soup.triangles.len(), |triangle| soup.corners(soup.triangles[triangle]), DETAILED)?;
+        let tracer = Tracer::new(soup.triangles.len(), |triangle| soup.corners(soup.triangles[triangle]));
         Ok(Self { soup, tracer })
     }
 
@@ -41,15 +41,13 @@ impl Detail {
         self.soup.skipped_triangles
     }
 
-    /// The first surface that faces the ray.
     #[inline]
-    pub fn find(&self, origin: Vec3A, direction: Vec3A, length: f32) -> Option<Surface> {
-        let hit = self.tracer.cast(origin, direction, length, Sides::Front)?;
+    pub fn surface(&self, ray: &Segment, hit: Hit) -> Surface {
         let triangle @ [a, b, c] = self.soup.triangles[hit.triangle];
         let normals = &self.soup.normals;
         let smooth = blend([normals[a as usize], normals[b as usize], normals[c as usize]], hit.weights);
         let normal = smooth.try_normalize().unwrap_or_else(|| self.flat_normal(triangle));
-        Some(Surface { point: origin + direction * hit.distance, normal, triangle })
+        Surface { point: ray.origin + ray.direction * hit.distance, normal, triangle }
     }
 
     fn flat_normal(&self, triangle: [u32; 3]) -> Vec3A {
@@ -72,7 +70,7 @@ impl Detail {
             let direction = first * disc.x + second * disc.y + surface.normal * rise;
             // A smooth normal leans some rays into their own triangle.
             let direction = if direction.dot(flat) < 0.0 { direction.reflect(flat) } else { direction };
-            self.tracer.is_clear(surface.point + LIFT * flat, direction, reach)
+            self.tracer.is_clear(&Segment { origin: surface.point + LIFT * flat, direction, length: reach })
         };
         (0..rays).filter(is_clear).count() as f32 / rays as f32
     }

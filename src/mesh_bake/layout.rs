@@ -132,9 +132,18 @@ pub(super) struct Band<'a> {
 }
 
 impl Band<'_> {
-    /// Calls `visit` for each sample of a texel that lies on a face.
+    /// Fills `spots` with the samples of some `texels` that lie on a face, texel by texel.
+    pub fn find_spots(&self, texels: URect, spots: &mut Vec<Spot>) {
+        spots.clear();
+        for y in texels.min.y..texels.max.y {
+            for x in texels.min.x..texels.max.x {
+                self.add_spots(uvec2(x, y), spots);
+            }
+        }
+    }
+
     #[inline]
-    pub fn for_each_spot(&self, texel: UVec2, mut visit: impl FnMut(&Spot)) {
+    fn add_spots(&self, texel: UVec2, spots: &mut Vec<Spot>) {
         let Layout { size, samples, ref pieces, .. } = *self.layout;
         let mut sample = 0;
         for row in texel.y * samples..(texel.y + 1) * samples {
@@ -143,7 +152,7 @@ impl Band<'_> {
                 if let Some(piece) = pieces.get(owner as usize) {
                     let weights =
                         piece.outline.weights(I64Vec2::new(column.into(), row.into()) * SUBDIVISIONS).as_vec3();
-                    visit(&Spot { face: piece.face, weights, texel, sample, samples_in_texel: samples * samples });
+                    spots.push(Spot { face: piece.face, weights, texel, sample, samples_in_texel: samples * samples });
                 }
                 sample += 1;
             }

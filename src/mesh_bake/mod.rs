@@ -1,5 +1,6 @@
 //! Bakes a detailed mesh onto a simple one. [`crate::tangent`] exports what is public here.
 
+mod bundle;
 mod cage;
 mod canvas;
 mod detail;
@@ -25,12 +26,14 @@ pub(crate) use {error::require, outline::Outline};
 use bevy::prelude::*;
 
 use crate::{maps::bake::BitDepth, settings::builders, tangent::math::Green};
+use bundle::Bundle;
 use cage::Cage;
 use canvas::{Canvas, Sample};
 use detail::Detail;
 use faces::Simple;
 use layout::{Layout, Spot};
 use task::Progress;
+use tracer::{Hit, Segment};
 
 pub(crate) const MAX_SIDE: u32 = 16_384;
 pub(crate) const MAX_SAMPLES: u32 = 8;
@@ -153,18 +156,27 @@ impl MeshBake {
 
         let rays_per_sample = self.occlusion_rays.div_ceil(self.samples.pow(2));
         let reach = simple.space.length_in(self.occlusion_distance);
-        let mut canvas = Canvas::draw(&layout, progress, 1.0 - PREPARING_SHARE, |spot| {
-            let face = &simple.faces[spot.face];
-            let point = face.point(spot.weights);
-            let (origin, direction, length) = cage.ray(spot, point);
-            let surface = detail.find(origin, direction, length)?;
-            let height = || (surface.point - point).dot(face.normal(spot.weights).normalize_or_zero());
-            Some(Sample {
+        let sample = |spot: &Spot, ray: &Segment, hit: Hit| {
+            let (face, surface) = (&simple.faces[spot.face], detail.surface(ray, hit));
+            let height =
+                || (surface.point - face.point(spot.weights)).dot(face.normal(spot.weights).normalize_or_zero());
+            Sample {
                 normal: face.to_tangent_space(spot.weights, surface.normal),
                 height: if self.height { simple.space.length_out(height()) } else { 0.0 },
                 light: detail.light(&surface, spot, rays_per_sample, reach),
-            })
-        })?;
+            }
+        };
+        let mut canvas =
+            Canvas::draw(&layout, progress, 1.0 - PREPARING_SHARE, |bundle: &mut Bundle, spots, block| {
+                bundle.rays.clear();
+                bundle
+                    .rays
+                    .extend(spots.iter().map(|spot| cage.ray(spot, simple.faces[spot.face].point(spot.weights))));
+                bundle.cast(&detail.tracer);
+                for ((spot, ray), hit) in spots.iter().zip(&bundle.rays).zip(&bundle.hits) {
+                    block.add(spot, hit.map(|hit| sample(spot, ray, hit)));
+                }
+            })?;
         if canvas.counts.rays == canvas.counts.missed_rays {
             return Err(cage::no_overlap(&simple, &detail));
         }
@@ -188,9 +200,12 @@ impl MeshBake {
         self.check()?;
         let simple = Simple::new(vec![simple.into()])?;
         let layout = Layout::new(&simple.faces, self.size, self.samples)?;
-        let mut canvas = Canvas::draw(&layout, &default(), 1.0, |&Spot { face, weights, .. }| {
-            let face = &simple.faces[face];
-            Some(Sample { normal: face.to_tangent_space(weights, normal_at(face.uv(weights))), ..Sample::FLAT })
+        let mut canvas = Canvas::draw(&layout, &default(), 1.0, |(): &mut (), spots, block| {
+            for spot @ &Spot { face, weights, .. } in spots {
+                let face = &simple.faces[face];
+                let normal = face.to_tangent_space(weights, normal_at(face.uv(weights)));
+                block.add(spot, Some(Sample { normal, ..Sample::FLAT }));
+            }
         })?;
         margin::grow_islands(&mut canvas, self.margin);
         Ok(BakedMaps::new(simple.meshes, &canvas, canvas.counts, self))
