@@ -1,6 +1,7 @@
 //! Times this crate against what a user would otherwise run. A name as an argument runs the rows
 //! that contain it. `docs/performance.md` describes the method.
 
+mod bake;
 #[path = "../../examples/common/mod.rs"]
 mod common;
 mod layers;
@@ -24,7 +25,7 @@ use rig::Rig;
 /// A row's figure, and the measurements behind it.
 type Row = (f64, String);
 
-const ROWS: [(&str, fn() -> Row); 32] = [
+const ROWS: [(&str, fn() -> Row); 34] = [
     ("life_vs_naive", life::against_naive),
     ("life_vs_golly", life::against_golly),
     ("life_any_rule", life::any_rule),
@@ -47,6 +48,8 @@ const ROWS: [(&str, fn() -> Row); 32] = [
     ("streamed_first_picture", streamed::first_picture),
     ("streamed_flight_mib", streamed::flight),
     ("cog_percent_read", streamed::part_of_a_cog),
+    ("bake_vs_blender", bake::against_blender),
+    ("tenfold_triangles", bake::tenfold_triangles),
     ("material_vs_standard", materials::against_standard),
     ("idle_overhead", idle_overhead),
     ("first_picture_seconds", terrain::first_picture),
