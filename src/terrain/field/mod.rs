@@ -34,6 +34,7 @@ pub(super) use survey::Survey;
 
 use bevy::{asset::AssetServerMode, prelude::*, tasks::futures::now_or_never};
 
+use self::ground::upkeep;
 use super::{
     components::Terrain,
     schedule::{TerrainStage, is_drawn},
@@ -54,21 +55,21 @@ impl Plugin for FieldPlugin {
     fn build(&self, app: &mut App) {
         // `PreUpdate` has these too, so that a game's `Update` sees a file as soon as it has loaded.
         let follow_sources = || {
-            let systems = (ground::follow_settings, registry::place_modifiers).chain();
+            let systems = (upkeep::follow_settings, registry::place_modifiers).chain();
             systems.after(registry::NoteModifiers).in_set(FollowSources).in_set(TerrainStage::Field)
         };
         let report = (
             splat::check_maps,
             splat::follow_splat_maps.run_if(resource_exists::<Assets<Image>>),
-            ground::announce_changes,
-            ground::report_undrawn.run_if(not(is_drawn)),
+            upkeep::announce_changes,
+            upkeep::report_undrawn.run_if(not(is_drawn)),
         );
         app.add_message::<TerrainChanged>()
             .init_resource::<ProcessedHeightmaps>()
-            .init_resource::<ground::AppSetup>()
+            .init_resource::<upkeep::AppSetup>()
             .init_resource::<registry::Modifiers>()
             .register_required_components::<Terrain, Ground>()
-            .add_observer(ground::release_ground)
+            .add_observer(upkeep::release_ground)
             .add_systems(PreUpdate, follow_sources())
             .add_systems(
                 PostUpdate,
@@ -89,6 +90,6 @@ impl Plugin for FieldPlugin {
             now_or_never(server.get_asset_loader_with_asset_type::<Image>()).is_some_and(|loader| loader.is_ok())
         });
         let lacks_transform_plugin = !app.is_plugin_added::<TransformPlugin>();
-        app.insert_resource(ground::AppSetup { lacks_transform_plugin, lacks_image_loader: !has_image_loader });
+        app.insert_resource(upkeep::AppSetup { lacks_transform_plugin, lacks_image_loader: !has_image_loader });
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bevy::{asset::LoadState, prelude::*};
 
-use super::{Change, Ground, Paint, PaintMix, TerrainChannels, ground::AppSetup};
+use super::{Change, Ground, Paint, PaintMix, TerrainChannels, ground::upkeep::AppSetup};
 use crate::{
     maps::{
         texels::Texels,
