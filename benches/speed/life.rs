@@ -52,7 +52,8 @@ impl Board {
     fn speed(&mut self) -> f64 {
         self.run(400);
         let generations = (400.0 / self.run(400)) as u64;
-        median((0..5).map(|_| CELLS * generations as f64 / self.run(generations) / 1e9))
+        let cells = self.0.get::<Life>(self.1).size.as_dvec2().element_product();
+        median((0..5).map(|_| cells * generations as f64 / self.run(generations) / 1e9))
     }
 
     fn cells(&mut self) -> Pattern {
@@ -159,6 +160,10 @@ pub fn any_rule() -> Row {
             "B3/S23 {life:.2}, B36/S23 {high_life:.2}, B3678/S34678 {day_and_night:.2} x 10⁹ cell updates a second"
         ),
     )
+}
+
+pub fn largest_board() -> Row {
+    (Board::new(Life::new(16_384, 16_384)).speed(), "x 10⁹ cell updates a second, on a soup of 16384²".into())
 }
 
 pub fn tenfold_board() -> Row {

@@ -4,6 +4,7 @@
 mod bake;
 #[path = "../../examples/common/mod.rs"]
 mod common;
+mod gpu_time;
 mod layers;
 mod life;
 mod materials;
@@ -25,10 +26,13 @@ use rig::Rig;
 /// A row's figure, and the measurements behind it.
 type Row = (f64, String);
 
-const ROWS: [(&str, fn() -> Row); 34] = [
+const ROWS: [(&str, fn() -> Row); 37] = [
     ("life_vs_naive", life::against_naive),
     ("life_vs_golly", life::against_golly),
     ("life_any_rule", life::any_rule),
+    ("life_largest_board", life::largest_board),
+    ("gpu_subdivision_ms", gpu_time::subdivision),
+    ("gpu_frame_ms", gpu_time::frame),
     ("terrain_vs_static", static_terrain::speed),
     ("terrain_on_a_real_map", static_terrain::speed_on_a_real_map),
     ("terrain_memory", static_terrain::memory),

@@ -2,7 +2,7 @@
 
 use std::{hint::black_box, sync::LazyLock, time::Instant};
 
-use bevy::{ecs::schedule::SingleThreadedExecutor, prelude::*};
+use bevy::{app::Plugins, ecs::schedule::SingleThreadedExecutor, prelude::*};
 use bevy_relief::{
     prelude::*,
     terrain::{BrushEffect, TerrainSystems},
@@ -35,12 +35,16 @@ pub fn move_camera(rig: &mut Rig, pose: Transform) {
     rig.run(move |mut camera: Single<&mut Transform, With<Camera>>| **camera = pose);
 }
 
-fn walk(rig: &mut Rig, frame: usize) {
+pub fn walk(rig: &mut Rig, frame: usize) {
     move_camera(rig, pose(frame));
 }
 
 pub fn stage() -> (Rig, Entity) {
-    let mut rig = Rig::with(TerrainPlugin::default());
+    stage_with(())
+}
+
+fn stage_with<M>(plugins: impl Plugins<M>) -> (Rig, Entity) {
+    let mut rig = Rig::with((TerrainPlugin::default(), plugins));
     rig.spawn(classic::sun(vec3(-0.6, 0.6, 0.3)));
     let camera = rig.camera(HD, pose(0));
     rig.insert(camera, Projection::from(PerspectiveProjection { far: 1e6, ..default() }));
@@ -48,8 +52,8 @@ pub fn stage() -> (Rig, Entity) {
 }
 
 /// A stage, its camera, and the baked map as a terrain.
-fn baked_stage() -> (Rig, Entity, Entity) {
-    let (mut rig, camera) = stage();
+pub fn baked_stage_with<M>(plugins: impl Plugins<M>) -> (Rig, Entity, Entity) {
+    let (mut rig, camera) = stage_with(plugins);
     let parts =
         (Terrain::from_heightmap(rig.add(BAKED.clone())), MeshMaterial3d(rig.add::<StandardMaterial>(Color::WHITE)));
     let terrain = rig.spawn(parts);
@@ -60,7 +64,7 @@ fn baked_stage() -> (Rig, Entity, Entity) {
 /// planning counts against it.
 pub fn compute_share() -> Row {
     let mut rigs = [true, false, false].map(|draws| {
-        let (mut rig, camera, terrain) = baked_stage();
+        let (mut rig, camera, terrain) = baked_stage_with(());
         if !draws {
             rig.world().despawn(camera);
             rig.blind_camera(HD, pose(0));
