@@ -4,9 +4,10 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use bevy::{input::mouse::MouseButtonInput, prelude::*};
+use bevy::{input::mouse::MouseButtonInput, log::LogPlugin, prelude::*};
 use bevy_relief::{
     prelude::*,
+    scatter::ScatterPlugin,
     terrain::{TerrainEdited, TerrainLevel, TerrainSaved, terrain_failed},
 };
 
@@ -26,6 +27,7 @@ pub fn serve() {
     let exit = |mut exit: MessageWriter<AppExit>| _ = exit.write(AppExit::Success);
     App::new()
         .add_plugins((MinimalPlugins, TransformPlugin, AssetPlugin::default(), TerrainPlugin::default()))
+        .add_plugins((LogPlugin::default(), ScatterPlugin::default()))
         .add_systems(Startup, load)
         .add_systems(Update, (describe.run_if(terrain_loaded), exit.run_if(terrain_loaded.or_else(terrain_failed))))
         .run();

@@ -3,6 +3,7 @@
 //! It is one zip archive, so that a save replaces all of a level or none of it.
 
 use std::{
+    collections::BTreeMap,
     io::{self, Cursor, Read, Seek, Write},
     sync::Arc,
 };
@@ -12,14 +13,17 @@ use bevy::{
     reflect::TypeRegistry,
     world_serialization::{DynamicEntity, serde::WorldDeserializer},
 };
-use serde::{Deserialize, Serialize, de::DeserializeSeed};
+use serde::{
+    Deserialize, Serialize,
+    de::{DeserializeSeed, IgnoredAny},
+};
 use zip::{CompressionMethod, ZipArchive, ZipWriter, write::SimpleFileOptions};
 
 use super::{
     LevelError,
     attachments::{Attachment, Attachments, Embedded},
     error::damaged,
-    parts::check_component,
+    parts::{check_component, is_level_component},
 };
 use crate::terrain::{
     components::Terrain,
@@ -161,9 +165,25 @@ fn read_scene(
     let in_scene = |cause| damaged(format!("{SCENE}:{cause}"));
     let mut reader = ron::Deserializer::from_str(text).map_err(in_scene)?;
     let scene = WorldDeserializer { type_registry: registry, load_from_path: attachments }.deserialize(&mut reader);
-    let entities = scene.map_err(|cause| in_scene(reader.span_error(cause)))?.entities;
+    let refusal = |cause| unknown_component(text, registry).unwrap_or_else(|| in_scene(reader.span_error(cause)));
+    let entities = scene.map_err(refusal)?.entities;
     for component in entities.iter().flat_map(|entity| &entity.components) {
         check_component(&**component, registry)?;
     }
     Ok(entities)
+}
+
+/// A component whose plugin is absent may fail to be read in any way, so this looks at the names alone.
+fn unknown_component(scene: &str, registry: &TypeRegistry) -> Option<LevelError> {
+    #[derive(Deserialize)]
+    struct Scene {
+        entities: BTreeMap<u64, Components>,
+    }
+    #[derive(Deserialize)]
+    struct Components {
+        components: BTreeMap<String, IgnoredAny>,
+    }
+    let entities = ron::from_str::<Scene>(scene).ok()?.entities.into_values();
+    let mut names = entities.flat_map(|entity| entity.components.into_keys());
+    names.find(|name| !is_level_component(name, registry)).map(LevelError::UnknownComponent)
 }

@@ -6,9 +6,12 @@ use std::io;
 #[derive(thiserror::Error, Debug)]
 #[non_exhaustive]
 pub enum LevelError {
-    /// The bytes are not a whole level, or name a component that the app has not registered.
+    /// The bytes are not a whole level.
     #[error("the level is damaged: {0}")]
     Damaged(String),
+    /// The type path of a component that the level holds and the app has not registered for levels.
+    #[error("the level holds a `{0}`; add its plugin, or call `register_level_component` if it is your own")]
+    UnknownComponent(String),
     /// The level is from a later release.
     #[error("the level has format version {0}, which needs a later bevy_relief")]
     UnknownVersion(u32),

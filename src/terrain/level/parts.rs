@@ -85,13 +85,16 @@ pub(super) fn parts_of<'a>(world: &'a World, terrain: Entity, registry: &TypeReg
     children.filter(|child| makers.iter().any(|&kind| child.contains_type_id(kind))).collect()
 }
 
+pub(super) fn is_level_component(type_path: &str, registry: &TypeRegistry) -> bool {
+    let kind = registry.get_with_type_path(type_path);
+    kind.is_some_and(|kind| kind.contains::<InLevels>() && kind.contains::<ReflectComponent>())
+}
+
 /// Refuses what could not be put on an entity.
 pub(super) fn check_component(component: &dyn PartialReflect, registry: &TypeRegistry) -> Result<(), LevelError> {
     let name = component.get_represented_type_info().map_or("a component", |info| info.type_path());
-    let whole = component.try_as_reflect().ok_or_else(|| damaged(format!("`{name}` lacks a field")))?;
-    let kind = registry.get(whole.as_any().type_id());
-    let is_allowed = kind.is_some_and(|kind| kind.contains::<InLevels>() && kind.contains::<ReflectComponent>());
-    is_allowed.then_some(()).ok_or_else(|| damaged(format!("`{name}` is not registered as a level component")))
+    component.try_as_reflect().ok_or_else(|| damaged(format!("`{name}` lacks a field")))?;
+    is_level_component(name, registry).then_some(()).ok_or_else(|| LevelError::UnknownComponent(name.into()))
 }
 
 /// A copy of the same type, whose handles can be swapped.

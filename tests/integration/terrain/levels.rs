@@ -220,7 +220,8 @@ fn a_damaged_or_newer_level_is_refused_and_changes_nothing() {
             "version 2, which needs a later",
         ),
         (with_text(VERSION_1, scene, "height_scale: 1.5", "height_scale: tall"), "terrain.scn.ron:"),
-        (with_text(VERSION_1, scene, "game::Mesa", "game::Butte"), "game::Butte"),
+        (with_text(VERSION_1, scene, "game::Mesa", "game::Butte"), "holds a `game::Butte`; add its plugin"),
+        (include_bytes!("../../fixtures/scatter_1.level").to_vec(), "::Scatter`; add its plugin"),
         (
             with_text(
                 VERSION_1,
@@ -228,7 +229,7 @@ fn a_damaged_or_newer_level_is_refused_and_changes_nothing() {
                 "\"game::Mesa\": (20.0)",
                 "\"bevy_relief::terrain::detail::TerrainFocus\": (radius: 1.0)",
             ),
-            "not registered as a level component",
+            "TerrainFocus`; add its plugin",
         ),
         (with_entry(VERSION_1, "terrain.edits", |bytes| bytes[..40].to_vec()), "terrain.edits"),
         (with_entry(VERSION_1, "0.heights", |bytes| bytes[..40].to_vec()), "0.heights"),
