@@ -49,6 +49,11 @@ fn view(ground: &TerrainSnapshot, bounds: Rect, start: Option<Vec2>) -> Option<(
     let relief = (summit.y - near.iter().map(|point| point.y).fold(summit.y, f32::min)).max(0.02 * span);
     let target = summit - 0.45 * relief * Vec3::Y;
 
+    if relief > span && start.is_none() {
+        warn!("the map is taller than it is wide; if its samples are further apart, give --cell-size");
+        return Some((summit + 2.0 * relief * vec3(SUNNY_SIDE.x, 0.0, SUNNY_SIDE.y), target));
+    }
+
     // High enough to see the summit over all that lies between.
     let standing_at = |foot: Vec2| {
         let clearing = |step: u32| {
@@ -65,7 +70,7 @@ fn view(ground: &TerrainSnapshot, bounds: Rect, start: Option<Vec2>) -> Option<(
             let distance = (3.5 * relief).min(0.4 * span);
             let sides = (0..24).map(|side| Vec2::from_angle(TAU * side as f32 / 24.0));
             let eyes = sides.filter_map(|side| Some((standing_at(summit.xz() + distance * side)?, side)));
-            eyes.min_by_key(|(eye, side)| FloatOrd(eye.y - 0.3 * relief * side.dot(SUNNY_SIDE)))?.0
+            eyes.min_by_key(|(eye, side)| FloatOrd(eye.y - relief * side.dot(SUNNY_SIDE)))?.0
         }
     };
     // On the summit itself, look out and not down.
