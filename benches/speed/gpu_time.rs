@@ -10,7 +10,7 @@ use bevy::{
         renderer::{RenderContext, RenderDevice, RenderGraph, RenderGraphSystems, RenderQueue},
     },
 };
-use bevy_relief::{prelude::*, scatter::Scatter, terrain::TerrainShadows, water::Sea};
+use bevy_relief::prelude::*;
 
 use crate::{
     Row,
@@ -21,7 +21,7 @@ use crate::{
     terrain::{baked_stage_with, walk},
 };
 
-const FRAMES: usize = 41;
+const FRAMES: usize = 15;
 
 /// Milliseconds for a million triangles. The detail changes a little each frame, so that every patch is cut again.
 pub fn subdivision() -> Row {
@@ -73,8 +73,8 @@ fn last_frame_milliseconds(rig: &mut Rig) -> f64 {
     (end - start) as f64 * f64::from(rig.world().resource::<RenderQueue>().get_timestamp_period()) / 1e6
 }
 
-/// The GPU's part of a frame and the whole of it, as the `terrain` example's camera moves at high quality.
-fn lake_view(more: impl FnOnce(&mut Rig, Entity)) -> [f64; 2] {
+/// Milliseconds for the bare landscape, as the `terrain` example's camera moves at high quality.
+pub fn frame() -> Row {
     let mut rig = Rig::new();
     stamp_frames(&mut rig);
     let (sun, air) =
@@ -82,23 +82,13 @@ fn lake_view(more: impl FnOnce(&mut Rig, Entity)) -> [f64; 2] {
     rig.spawn(sun);
     let camera = rig.camera(uvec2(1920, 1080), looking(LAKE_VIEW.0, LAKE_VIEW.1));
     rig.insert(camera, (air, Projection::from(PerspectiveProjection { far: 1e6, ..default() })));
-    let terrain = rig.spawn((Terrain::landscape(0), TerrainLayers::natural(), Quality::High.detail()));
-    more(&mut rig, terrain);
+    rig.spawn((Terrain::landscape(0), TerrainLayers::natural(), Quality::High.detail()));
     rig.settle();
     let frames = [(); FRAMES].map(|()| {
         rig.edit::<Transform>(camera).translation += vec3(1.0, 0.0, -1.0);
         let whole = 1e3 * seconds(|| rig.frames(1));
         [last_frame_milliseconds(&mut rig), whole]
     });
-    [0, 1].map(|part| median(frames.map(|times| times[part])))
-}
-
-pub fn frame() -> Row {
-    let [bare, bare_whole] = lake_view(|_, _| {});
-    let [dressed, dressed_whole] = lake_view(|rig, terrain| {
-        rig.insert(terrain, (Terrain::landscape(0).without_water(), TerrainShadows::default(), Scatter::temperate()));
-        rig.spawn(Sea::default());
-    });
-    let dressed = format!("with water, far shadows and scatter, {dressed:.2} of {dressed_whole:.2} ms");
-    (bare, format!("{bare:.2} ms on the GPU, of a frame of {bare_whole:.2} ms; {dressed}"))
+    let [on_gpu, whole] = [0, 1].map(|part| median(frames.map(|times| times[part])));
+    (on_gpu, format!("{on_gpu:.2} ms on the GPU, of a frame of {whole:.2} ms"))
 }
