@@ -6,27 +6,34 @@ use std::path::{Path, PathBuf};
 
 use bevy::{app::ScheduleRunnerPlugin, input::mouse::AccumulatedMouseScroll, prelude::*};
 use bevy_relief::{
-    life::{LifeEdges, LifeSaved, LifeView, Pattern},
+    life::{LifeEdges, LifeProcessor, LifeSaved, LifeView, Pattern, RuleTable},
     prelude::*,
 };
 use common::{Flags, Help, Unfinished};
 
 const KEYS: &str =
     "Left mouse: draw, with Shift erase   Right mouse: pan   Wheel: zoom   P: pause   N: step   Up, Down: speed
-Space: new soup   C: clear   1-4: well-known patterns   S: save   Drop a pattern file on the window to open it";
+Space: new soup   C: clear   1-6: well-known patterns   S: save   Drop a pattern file on the window to open it";
 const CLASSIC_SIZE: UVec2 = uvec2(200, 150);
-const WELL_KNOWN: [&str; 4] = ["gosper_gun.rle", "acorn.rle", "r_pentomino.cells", "replicator.rle"];
+const WELL_KNOWN: [&str; 6] =
+    ["gosper_gun.rle", "acorn.rle", "r_pentomino.cells", "replicator.rle", "clocks.rle", "bugs.rle"];
 /// A trail has faded from sight after this many generations.
 const TRAIL_LENGTH: u64 = 60;
 
-/// Runs Life and its relatives on the GPU
+/// Runs Life and its relatives
 #[derive(clap::Parser, Resource, Clone)]
 struct Arguments {
-    /// A pattern: RLE, plaintext, Life 1.05 or 1.06, or macrocell, gzipped or not
+    /// A pattern: RLE, plaintext, Life 1.05 or 1.06, macrocell or MCell, gzipped or not
     file: Option<PathBuf>,
-    /// Such as B3/S23, 345/2/4 or B2-a/S12
+    /// Such as B3/S23, 345/2/4, B2-a/S12 or R5,C0,M1,S34..58,B34..45,NM
     #[arg(long)]
     rule: Option<String>,
+    /// The rule table, if it does not lie beside the pattern
+    #[arg(long, value_name = "NAME.rule")]
+    table: Option<PathBuf>,
+    /// Run on the CPU
+    #[arg(long)]
+    cpu: bool,
     /// Without it: the file's grid, or 200x150, or more if the pattern needs it
     #[arg(long, value_name = "WxH", value_parser = common::size)]
     board: Option<UVec2>,
@@ -51,14 +58,18 @@ impl Arguments {
         let pattern = file.map(Pattern::open).transpose().map_err(|error| named(&error))?;
         let needed = pattern.as_ref().map_or(UVec2::ZERO, Pattern::size);
         let roomy = (2 * needed).max(needed + 256).min(needed.max(UVec2::splat(Life::MAX_TABLE_SIDE)));
-        let mut life = Life::empty(0, 0);
+        let mut life = Life::empty(0, 0).with_processor(if self.cpu { LifeProcessor::Cpu } else { LifeProcessor::Gpu });
         life.size = if needed.cmple(CLASSIC_SIZE).all() { CLASSIC_SIZE } else { roomy };
+        let table = self.table.as_ref().map(|path| common::open(path, RuleTable::from_bytes)).transpose()?;
+        if let Some(table) = table.as_ref().or(pattern.as_ref().and_then(Pattern::table)) {
+            life.set_table(table).map_err(|error| named(&error))?;
+        }
 
         // The file's rule and grid stand, except for the parts that the flags replace.
         let split = |rule: &str| {
             rule.split_once(':').map_or((rule.to_owned(), None), |(name, grid)| (name.into(), Some(grid.to_owned())))
         };
-        let (file_rule, file_grid) = split(pattern.as_ref().and_then(Pattern::rule).unwrap_or("B3/S23"));
+        let (file_rule, file_grid) = split(pattern.as_ref().and_then(Pattern::rule).unwrap_or(&life.rule));
         let (rule, grid) = self.rule.as_deref().map_or((file_rule, None), split);
         let overridden = self.rule.is_some() || self.board.is_some() || self.edges.is_some();
         if overridden {
@@ -258,7 +269,14 @@ fn press_keys(
                 help.news = format!("{} generations a second", life.speed);
             }
             _ => {
-                let digits = [KeyCode::Digit1, KeyCode::Digit2, KeyCode::Digit3, KeyCode::Digit4];
+                let digits = [
+                    KeyCode::Digit1,
+                    KeyCode::Digit2,
+                    KeyCode::Digit3,
+                    KeyCode::Digit4,
+                    KeyCode::Digit5,
+                    KeyCode::Digit6,
+                ];
                 let Some(index) = digits.iter().position(|digit| digit == key) else { continue };
                 open(
                     &Path::new(&common::headless::assets().file_path).join("patterns").join(WELL_KNOWN[index]),

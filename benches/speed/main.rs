@@ -7,6 +7,7 @@ mod common;
 mod gpu_time;
 mod layers;
 mod life;
+mod life_budget;
 mod materials;
 #[path = "../../tests/integration/rig/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "the tests use more of it")]
@@ -20,15 +21,21 @@ mod valley;
 use std::time::Instant;
 
 use bevy::{prelude::*, render::renderer::RenderAdapterInfo};
-use bevy_relief::prelude::*;
+use bevy_relief::{life::LifeProcessor, prelude::*};
 use rig::Rig;
 
 /// A row's figure, and the measurements behind it.
 type Row = (f64, String);
 
-const ROWS: [(&str, fn() -> Row); 37] = [
+const ROWS: [(&str, fn() -> Row); 43] = [
     ("life_vs_naive", life::against_naive),
     ("life_vs_golly", life::against_golly),
+    ("life_full_on_gpu", || life_budget::full_soup(LifeProcessor::Gpu)),
+    ("life_full_on_cpu", || life_budget::full_soup(LifeProcessor::Cpu)),
+    ("life_sparse_on_gpu", || life_budget::sparse_soup(LifeProcessor::Gpu)),
+    ("life_sparse_on_cpu", || life_budget::sparse_soup(LifeProcessor::Cpu)),
+    ("life_eight_boards", life_budget::eight_boards),
+    ("life_largest_load", life_budget::largest_load),
     ("life_any_rule", life::any_rule),
     ("life_largest_board", life::largest_board),
     ("gpu_subdivision_ms", gpu_time::subdivision),

@@ -27,6 +27,15 @@ pub(crate) struct ComputeDevice;
 /// Where it can, the main world has a [`ComputeDevice`] and counts lost devices afterwards, and
 /// the render world has a [`Recycler`].
 pub(crate) fn require_compute(app: &mut App, feature: &str) -> bool {
+    let can_run = try_compute(app);
+    if !can_run && super::has_renderer(app) {
+        warn!("{feature} needs compute shaders, which this device lacks, so it is not drawn");
+    }
+    can_run
+}
+
+/// The same in silence, for a feature that can do without.
+pub(crate) fn try_compute(app: &mut App) -> bool {
     if !super::has_renderer(app) {
         return false;
     }
@@ -36,7 +45,6 @@ pub(crate) fn require_compute(app: &mut App, feature: &str) -> bool {
         || limits.max_compute_invocations_per_workgroup < 128
         || limits.max_storage_buffers_per_shader_stage < 8
     {
-        warn!("{feature} needs compute shaders, which this device lacks, so it is not drawn");
         return false;
     }
     if !app.world().contains_resource::<ComputeDevice>() {
@@ -117,25 +125,31 @@ pub(crate) struct ReadyKernel {
 
 impl ReadyKernel {
     pub fn dispatch(&self, context: &mut RenderContext, bindings: &[BindGroupEntry], groups: UVec2) {
-        self.dispatch_by_turns(context, &[bindings], groups, 1);
+        let mut pass = context.command_encoder().begin_compute_pass(&default());
+        self.bind(bindings).set_in(&mut pass).dispatch_workgroups(groups.x, groups.y, 1);
     }
 
-    /// Dispatches `times` in one pass, with each set of bindings in turn.
-    pub fn dispatch_by_turns(
-        &self,
-        context: &mut RenderContext,
-        turns: &[&[BindGroupEntry]],
-        groups: UVec2,
-        times: u64,
-    ) {
-        let bind_groups: Vec<_> =
-            turns.iter().map(|bindings| self.recycler.bind_group(&self.layout, bindings)).collect();
-        let mut pass = context.command_encoder().begin_compute_pass(&default());
+    /// The same layout with another pipeline.
+    pub fn with_pipeline(&self, pipeline: ComputePipeline) -> Self {
+        Self { pipeline, ..self.clone() }
+    }
+
+    /// For a pass of several dispatches.
+    pub fn bind(&self, bindings: &[BindGroupEntry]) -> BoundKernel {
+        BoundKernel { pipeline: self.pipeline.clone(), bind_group: self.recycler.bind_group(&self.layout, bindings) }
+    }
+}
+
+pub(crate) struct BoundKernel {
+    pipeline: ComputePipeline,
+    bind_group: BindGroup,
+}
+
+impl BoundKernel {
+    pub fn set_in<'a, 'e>(&self, pass: &'a mut ComputePass<'e>) -> &'a mut ComputePass<'e> {
         pass.set_pipeline(&self.pipeline);
-        for bind_group in bind_groups.iter().cycle().take(times as usize) {
-            pass.set_bind_group(0, bind_group, &[]);
-            pass.dispatch_workgroups(groups.x, groups.y, 1);
-        }
+        pass.set_bind_group(0, &self.bind_group, &[]);
+        pass
     }
 }
 

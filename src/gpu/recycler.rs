@@ -79,7 +79,8 @@ impl Recycler {
         let mut store = self.store();
         let same_size = store.buffers.entry(size).or_default();
         let free = same_size.iter().position(|kept| kept.idle_frames > 0).unwrap_or_else(|| {
-            let usage = BufferUsages::UNIFORM | BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
+            let bound = BufferUsages::UNIFORM | BufferUsages::STORAGE | BufferUsages::INDIRECT;
+            let usage = bound | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
             let descriptor = BufferDescriptor { label: Some("relief_input"), size, usage, mapped_at_creation: false };
             same_size.push(Kept::new(self.device.create_buffer(&descriptor)));
             same_size.len() - 1

@@ -1,13 +1,16 @@
-//! A board's checked settings, how its cells are packed, and what can be asked of it.
-
-use std::{
-    path::PathBuf,
-    sync::{Arc, Mutex, PoisonError},
-};
+//! A board's checked settings, and how its cells are packed.
 
 use bevy::prelude::*;
 
-use super::{Life, LifeEdges, LifeError, Pattern, rule::Rule};
+use super::{
+    Life, LifeEdges, LifeError, Pattern, RuleTable,
+    pattern::Notes,
+    rule::{Family, Rule},
+};
+
+/// A board sleeps in tiles. Each is this high, and as wide as what is loaded at once: a texel on the GPU, a
+/// word on the CPU.
+pub(super) const TILE_ROWS: u32 = 8;
 
 /// How many cells share a word. The first is in the lowest bits.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -32,6 +35,15 @@ impl Packing {
         (cells * self.bits()).div_ceil(32)
     }
 
+    /// A word with every bit set of each cell whose state is not 0.
+    pub fn occupied(self, word: u64) -> u64 {
+        const LOW_SEVEN: u64 = u64::from_ne_bytes([0x7f; 8]);
+        match self {
+            Self::Bits => word,
+            Self::Bytes => (((((word & LOW_SEVEN) + LOW_SEVEN) | word) & !LOW_SEVEN) >> 7) * 0xff,
+        }
+    }
+
     /// The word that holds a row's cell `x`, the cell's lowest bit there, and its mask.
     pub fn locate(self, x: u32) -> (usize, u32, u32) {
         let (word, shift) = (x * self.bits() / 32, x * self.bits() % 32);
@@ -44,18 +56,16 @@ pub(super) struct Board {
     pub size: UVec2,
     pub edges: LifeEdges,
     pub rule: Rule,
-    /// [`Rule::totals`]; with them, the board takes the fast path.
-    pub totals: Option<[u32; 2]>,
 }
 
 impl Board {
     /// A grid suffix in `rule` overrides `size` and `edges`.
-    pub fn new(mut size: UVec2, mut edges: LifeEdges, rule: &str) -> Result<Self, LifeError> {
-        let (rule, grid) = Rule::parse(rule)?;
+    pub fn new(mut size: UVec2, mut edges: LifeEdges, rule: &str, tables: &[RuleTable]) -> Result<Self, LifeError> {
+        let (rule, grid) = Rule::parse(rule, tables)?;
         if let Some(grid) = grid {
             (size, edges) = (UVec2::select(grid.size.cmpeq(UVec2::ZERO), size, grid.size), grid.edges);
         }
-        let board = Self { size, edges, totals: rule.totals(), rule };
+        let board = Self { size, edges, rule };
         let limit = board.packing().max_side();
         if size.min_element() == 0 || size.max_element() > limit {
             return Err(LifeError::Size { size, limit });
@@ -64,7 +74,7 @@ impl Board {
     }
 
     pub fn packing(&self) -> Packing {
-        if self.totals.is_some() { Packing::Bits } else { Packing::Bytes }
+        if matches!(self.rule.family, Family::Totals(_)) { Packing::Bits } else { Packing::Bytes }
     }
 
     /// Texels of four words in each row.
@@ -76,6 +86,26 @@ impl Board {
     pub fn rule_with_grid(&self) -> String {
         let grid = if self.edges == LifeEdges::Wrap { 'T' } else { 'P' };
         format!("{}:{grid}{},{}", self.rule.text, self.size.x, self.size.y)
+    }
+
+    pub fn table(&self) -> Option<&RuleTable> {
+        if let Family::Table(table) = &self.rule.family { Some(table) } else { None }
+    }
+
+    /// What a pattern that is cut from the board says beside its cells.
+    pub fn notes(&self, corner: UVec2, generation: u64) -> Notes {
+        Notes {
+            rule: Some(self.rule_with_grid()),
+            rule_line: None,
+            table: self.table().cloned().map(Ok),
+            position: Some(corner.as_ivec2() - (self.size / 2).as_ivec2()),
+            generation,
+        }
+    }
+
+    /// Whether the cells of `old` are this board's cells too, bit for bit.
+    pub fn can_reuse(&self, old: &Self) -> bool {
+        self.size == old.size && self.packing() == old.packing() && self.rule.states >= old.rule.states
     }
 
     /// The cell at a position, which wraps if the edges do.
@@ -99,72 +129,15 @@ impl Board {
         self.check_state(pattern.highest_state())
     }
 
+    /// The top left of a pattern that fits: where Golly would put it, or else what centres it.
+    pub fn place(&self, pattern: &Pattern) -> UVec2 {
+        let placed = pattern.position().map(|position| position.saturating_add((self.size / 2).as_ivec2()));
+        let inside = placed.filter(|&corner| self.holds(corner, pattern.size()));
+        inside.map_or(self.size / 2 - pattern.size() / 2, |corner| corner.as_uvec2())
+    }
+
     /// Whether a pattern of `size` lies within the edges when its top left is at `corner`.
     pub fn holds(&self, corner: IVec2, size: UVec2) -> bool {
         corner.min_element() >= 0 && (corner.as_uvec2() + size).cmple(self.size).all()
-    }
-}
-
-/// One thing asked of a board. They happen in order, and positions are within the board.
-#[derive(Debug)]
-pub(super) enum Request {
-    /// Keeps the cells that still fit.
-    Become(Board),
-    /// Empties the board and its trail, and sets the generation.
-    Restart(u64),
-    Fill {
-        rect: URect,
-        state: u8,
-        density: f32,
-        seed: u32,
-    },
-    Set(Vec<(UVec2, u8)>),
-    Stamp(Pattern, UVec2),
-    Step(u64),
-    Read {
-        rect: URect,
-        save_to: Option<SaveTo>,
-    },
-}
-
-impl Request {
-    pub fn save_to(&self) -> Option<&SaveTo> {
-        match self {
-            Self::Read { save_to, .. } => save_to.as_ref(),
-            _ => None,
-        }
-    }
-}
-
-/// A file that a board has been asked to save. Clones share it, and one of them must take it: if none
-/// does, as when the game exits, that is logged.
-#[derive(Clone, Debug)]
-pub(super) struct SaveTo(Arc<Untaken>);
-
-#[derive(Debug)]
-struct Untaken(Mutex<Option<PathBuf>>);
-
-impl SaveTo {
-    pub fn new(path: PathBuf) -> Self {
-        Self(Arc::new(Untaken(Mutex::new(Some(path)))))
-    }
-
-    pub fn take(&self) -> Option<PathBuf> {
-        self.0.0.lock().unwrap_or_else(PoisonError::into_inner).take()
-    }
-
-    pub fn is_taken(&self) -> bool {
-        self.0.0.lock().unwrap_or_else(PoisonError::into_inner).is_none()
-    }
-}
-
-impl Drop for Untaken {
-    fn drop(&mut self) {
-        if let Ok(Some(path)) = self.0.get_mut() {
-            error!(
-                "{} was not saved: its board was gone before the cells came from the GPU; wait for `LifeSaved`",
-                path.display()
-            );
-        }
     }
 }

@@ -1,4 +1,4 @@
-//! Life and its relatives, stepped on the GPU and painted into an ordinary image.
+//! Life and its relatives, stepped on the GPU or the CPU and painted into an ordinary image.
 //!
 //! ```no_run
 //! use bevy::prelude::*;
@@ -14,24 +14,35 @@
 //! ```
 
 mod board;
+mod canvas;
+mod cells;
 mod component;
+mod cpu;
+mod journal;
 mod pace;
 mod pattern;
 mod render;
+mod request;
 mod rule;
 mod runner;
+mod scene;
 mod status;
 mod view;
 
-pub use component::{Life, LifeEdges};
+#[cfg(feature = "overlay")]
+pub(crate) use cells::Cells;
+pub use component::{Life, LifeEdges, LifeProcessor};
+pub use cpu::LifeGrid;
+pub use pace::LifeBudget;
 pub use pattern::{LifePattern, Pattern, PatternError};
+pub use rule::{LifeRuleTable, RuleTable, RuleTableError};
 pub use status::{LifeCells, LifeError, LifeLost, LifeSaved, LifeStatus};
 pub use view::{LifeImage, LifePalette, LifeView};
 
-use bevy::{asset::AssetEventSystems, prelude::*};
+use bevy::{asset::AssetEventSystems, prelude::*, render::renderer::RenderDevice};
 
 use crate::{
-    gpu::compute::{ComputeDevice, require_compute},
+    gpu::compute::{ComputeDevice, try_compute},
     save_queue::SaveQueue,
     state::{init_plugin_state, plugin_state},
 };
@@ -46,29 +57,33 @@ plugin_state! {
     LifeState {
         /// No board steps. Edits and reads still apply, unless a step was asked for before them.
         Paused,
-        /// The GPU does nothing. Boards are kept, and what is asked of them waits.
+        /// Neither processor does anything. Boards are kept, and what is asked of them waits.
         Off,
     }
 }
 
-/// The systems in `PostUpdate` that send a frame's edits and steps to the GPU.
+/// The systems in `PostUpdate` that do a frame's edits and steps, or send them to the GPU.
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 pub struct LifeSystems;
 
 impl Plugin for LifePlugin {
     fn build(&self, app: &mut App) {
         init_plugin_state::<LifeState>(app);
-        let systems = (
-            pattern::load_patterns.run_if(resource_exists::<Assets<Pattern>>),
-            runner::check_settings,
-            runner::report_saves,
-            (view::size_images, runner::run_boards).chain().run_if(resource_exists::<ComputeDevice>),
-            runner::drop_requests.run_if(not(resource_exists::<ComputeDevice>)),
+        let boards = (
+            (rule::load_tables, pattern::load_patterns).chain().run_if(resource_exists::<Assets<Pattern>>),
+            runner::prepare_boards,
+            view::size_images.run_if(resource_exists::<RenderDevice>),
+            runner::feed_gpu.run_if(resource_exists::<ComputeDevice>),
+            runner::run_on_cpu,
+            runner::report_status,
         );
+        let systems = (runner::report_saves, boards.chain().run_if(any_with_component::<Life>));
         app.register_type::<Life>()
             .register_type::<LifeView>()
             .register_type::<LifePalette>()
             .register_type::<LifeStatus>()
+            .register_type::<LifeBudget>()
+            .init_resource::<LifeBudget>()
             .add_message::<LifeCells>()
             .add_message::<LifeSaved>()
             .add_message::<LifeLost>()
@@ -78,11 +93,12 @@ impl Plugin for LifePlugin {
             .add_systems(PostUpdate, systems.chain().in_set(LifeSystems));
         if app.world().contains_resource::<AssetServer>() {
             app.init_asset::<Pattern>().init_asset_loader::<pattern::PatternLoader>();
+            app.init_asset::<RuleTable>().init_asset_loader::<rule::RuleTableLoader>();
         }
     }
 
     fn finish(&self, app: &mut App) {
-        if require_compute(app, "Life") {
+        if try_compute(app) {
             render::install(app);
         }
     }

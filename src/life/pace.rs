@@ -1,15 +1,55 @@
-//! How many generations one frame may take on.
+//! How much one frame may take on.
 
-use super::board::{Board, Packing};
+use std::time::Duration;
+
+use bevy::prelude::*;
+
+use crate::settings::builders;
 
 /// The kernel of the fast path runs this many generations in a dispatch.
-pub(super) const BATCH: u64 = 8;
-const MAX_DISPATCHES: f32 = 1024.0;
+pub(super) const BATCH: u64 = 9;
+/// Up to this many generations in a frame are painted one by one, which keeps the trail exact.
+pub(super) const PAINTED_STEPS: u64 = 4;
 /// Any device does this many cell updates without a stutter.
-const HARMLESS_UPDATES: u32 = 1 << 24;
-const SHORTEST_TARGET_SECONDS: f32 = 1.0 / 40.0;
-/// A board that runs flat out may lengthen a slow game's frames by this factor.
+const HARMLESS_UPDATES: f32 = (1 << 26) as f32;
+/// Boards that run flat out may lengthen a slow game's frames by this factor.
 const SLOWDOWN: f32 = 1.5;
+const MOST_GROWTH: f32 = 1.5;
+
+/// The time that all [`Life`](super::Life) boards share. What does not fit waits for the next frame.
+///
+/// ```
+/// # use std::time::Duration;
+/// # use bevy::prelude::*;
+/// # use bevy_relief::life::LifeBudget;
+/// App::new().insert_resource(LifeBudget::default().with_frame(Duration::from_millis(16)));
+/// ```
+#[derive(Resource, Reflect, Clone, Debug, PartialEq)]
+#[reflect(Resource, Default, Clone)]
+#[non_exhaustive]
+pub struct LifeBudget {
+    /// Boards on the GPU fill a frame up to this length, or up to half again the length of a slower game's.
+    /// Boards on the CPU get half of it. One board gets on in every frame, however long that takes: by a
+    /// generation, or by nine of a B/S rule on the GPU.
+    pub frame: Duration,
+}
+
+impl Default for LifeBudget {
+    fn default() -> Self {
+        Self { frame: Duration::from_millis(25) }
+    }
+}
+
+impl LifeBudget {
+    builders! {
+        with_frame => frame: Duration,
+    }
+
+    /// What the boards may take of the main thread and the render thread.
+    pub(super) fn cpu_time(&self) -> Duration {
+        self.frame.clamp(Duration::from_micros(200), Duration::from_secs(60)) / 2
+    }
+}
 
 /// Turns a speed into whole generations.
 #[derive(Default)]
@@ -19,57 +59,59 @@ pub(super) struct Clock {
 
 impl Clock {
     pub fn advance(&mut self, speed: f32, seconds: f32) {
-        // What the GPU could not keep up with is forgotten, not made up for later.
+        // What the board could not keep up with is forgotten, not made up for later.
         let (speed, most_owed) = (f64::from(speed), f64::from(speed * seconds.max(0.5)) + 1.0);
         self.owed = (self.owed + speed * f64::from(seconds)).min(most_owed);
     }
 
-    pub fn take(&mut self, most: u64) -> u64 {
+    /// The generations that are due. A sleeping board could do any number, so it is bounded.
+    pub fn take(&mut self) -> u64 {
         // Frame times are rounded, and 20 a second must not come to 19 after one second.
-        let due = ((self.owed + 1e-6) as u64).min(most);
+        let due = ((self.owed + 1e-6) as u64).min(1 << 20);
         self.owed -= due as f64;
         due
     }
+
+    pub fn give_back(&mut self, generations: u64) {
+        self.owed += generations as f64;
+    }
 }
 
-/// Raises the generations in a frame while frames stay short, and lowers them when they do not.
+/// Learns from the length of frames how many cell updates the GPU may be given in one.
 #[derive(Default)]
 pub(super) struct Throttle {
-    generations: f32,
-    /// The length of a frame that this board is not to blame for.
+    allowance: f32,
+    /// The length of a frame that the boards are not to blame for.
     calm_seconds: f32,
-    was_full: bool,
+    spent: f32,
+    was_short: bool,
 }
 
 impl Throttle {
-    /// `seconds` have passed since the board was last given work.
-    pub fn allowance(&mut self, board: &Board, seconds: f32) -> u64 {
-        let fast = board.packing() == Packing::Bits;
-        let updates = board.size.element_product().saturating_mul(if fast { 1 } else { 16 });
-        let least = (HARMLESS_UPDATES / updates).clamp(1, 64) as f32;
-        if !self.was_full || self.generations <= least {
-            self.calm_seconds = seconds;
+    /// `seconds` have passed since the GPU was last given work.
+    pub fn allowance(&mut self, budget: &LifeBudget, seconds: f32) -> f32 {
+        let was_light = self.spent.min(self.allowance) <= HARMLESS_UPDATES;
+        self.calm_seconds = if was_light { seconds } else { self.calm_seconds.min(seconds) };
+        let room = budget.frame.as_secs_f32().max(SLOWDOWN * self.calm_seconds) / seconds.max(1e-4);
+        if room < 1.0 {
+            self.allowance = self.allowance.min(self.spent) * room.max(0.5);
+        } else if self.was_short {
+            // Only work that was really done says how much more would fit.
+            self.allowance = (self.spent * room).clamp(self.allowance, MOST_GROWTH * self.allowance);
         }
-        if self.was_full {
-            self.generations *=
-                (SHORTEST_TARGET_SECONDS.max(SLOWDOWN * self.calm_seconds) / seconds.max(1e-4)).clamp(0.5, 1.25);
-        }
-        self.generations =
-            self.generations.clamp(least, if fast { BATCH as f32 * MAX_DISPATCHES } else { MAX_DISPATCHES });
-        let generations = self.generations as u64;
-        if generations > BATCH { generations / BATCH * BATCH } else { generations }
+        self.allowance = self.allowance.max(HARMLESS_UPDATES);
+        self.allowance
     }
 
-    /// Says whether the whole allowance was used.
-    pub fn spent(&mut self, all: bool) {
-        self.was_full = all;
+    /// Says how many updates the GPU was most likely given, and whether a board wanted more.
+    pub fn spend(&mut self, updates: f32, was_short: bool) {
+        self.spent = updates;
+        self.was_short = was_short;
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use bevy::prelude::*;
-
     use super::*;
 
     #[test]
@@ -78,7 +120,7 @@ mod tests {
             let mut clock = Clock::default();
             let due = |_| {
                 clock.advance(20.0, 1.0 / frames_a_second as f32);
-                clock.take(u64::MAX)
+                clock.take()
             };
             assert!((199..=200).contains(&(0..10 * frames_a_second).map(due).sum::<u64>()));
         }
@@ -86,14 +128,15 @@ mod tests {
 
     #[test]
     fn flat_out_fills_the_frame_without_freezing_it() {
-        let board = Board::new(UVec2::splat(4096), default(), "B3/S23").unwrap();
-        for (rest_of_frame, seconds_a_generation) in [(0.005, 1e-5), (0.005, 1e-3), (0.1, 1e-3)] {
+        let budget = LifeBudget::default();
+        for (rest_of_frame, seconds_an_update) in [(0.005, 1e-13), (0.005, 4e-11), (0.1, 4e-11)] {
             let (mut throttle, mut frame) = (Throttle::default(), rest_of_frame);
             for _ in 0..100 {
-                frame = rest_of_frame + throttle.allowance(&board, frame) as f32 * seconds_a_generation;
-                throttle.spent(true);
+                let updates = throttle.allowance(&budget, frame);
+                frame = rest_of_frame + updates * seconds_an_update;
+                throttle.spend(updates, true);
             }
-            let target = SHORTEST_TARGET_SECONDS.max(SLOWDOWN * rest_of_frame);
+            let target = budget.frame.as_secs_f32().max(SLOWDOWN * rest_of_frame);
             assert!((0.7 * target..1.3 * target).contains(&frame), "{frame} against {target}");
         }
     }

@@ -4,9 +4,9 @@ use std::{io, path::PathBuf};
 
 use bevy::prelude::*;
 
-use super::Pattern;
+use super::{LifeProcessor, Pattern};
 
-/// The latest count of a [`Life`](super::Life) board, a few frames old. The plugin writes it.
+/// The latest count of a [`Life`](super::Life) board, a few frames old from the GPU. The plugin writes it.
 #[derive(Component, Reflect, Clone, Debug, Default, PartialEq)]
 #[reflect(Default, Clone)]
 #[non_exhaustive]
@@ -15,6 +15,8 @@ pub struct LifeStatus {
     pub generation: u64,
     /// How many cells were in a state other than 0.
     pub population: u64,
+    /// What runs the board now.
+    pub processor: LifeProcessor,
     pub(super) settled: bool,
     #[reflect(ignore, clone)]
     pub(super) error: Option<LifeError>,
@@ -57,8 +59,10 @@ pub struct LifeSaved {
     pub result: io::Result<()>,
 }
 
-/// The GPU device was lost, and with it this board's cells and any reads and saves under way.
-/// The board goes on, empty, at generation 0.
+/// The GPU device was lost, and with it any reads and saves of this board that were under way.
+///
+/// Its cells are not lost. It goes back to a recent copy and does again what was asked since, so its
+/// generation falls for a moment.
 #[derive(Message, Clone, Debug)]
 #[non_exhaustive]
 pub struct LifeLost {

@@ -6,7 +6,7 @@ use bevy::{
     render::render_resource::{Extent3d, TextureDimension, TextureFormat, TextureUsages},
 };
 
-use super::Life;
+use super::{Life, canvas::Window};
 use crate::{
     gpu::mark_modified,
     settings::{builders, within},
@@ -56,15 +56,6 @@ impl Default for LifeView {
     }
 }
 
-/// A view, worked out for one board.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) struct Window {
-    pub pixels: UVec2,
-    /// The cell coordinates of the image's top left.
-    pub corner: Vec2,
-    pub cells_per_pixel: f32,
-}
-
 impl LifeView {
     builders! {
         with_resolution => resolution: UVec2,
@@ -75,7 +66,7 @@ impl LifeView {
     /// The cell coordinates at a point of the image, given from (0, 0) at its top left to (1, 1).
     /// Their floor is the cell.
     pub fn cell_at(&self, life: &Life, point: Vec2) -> Vec2 {
-        let window = self.window(life.queue.board.as_ref().map_or(life.size, |board| board.size));
+        let window = self.window(life.cells.board.as_ref().map_or(life.size, |board| board.size));
         window.corner + point * window.pixels.as_vec2() * window.cells_per_pixel
     }
 
@@ -93,6 +84,8 @@ impl LifeView {
 }
 
 /// The colours of a [`Life`] board. Each channel shows the largest that applies.
+///
+/// A [`RuleTable`](super::RuleTable) brings its own colours, and has no trail.
 #[derive(Component, Reflect, Clone, Debug, PartialEq)]
 #[reflect(Component, Default, Clone)]
 #[non_exhaustive]
@@ -140,13 +133,15 @@ impl LifePalette {
 pub(super) fn size_images(
     mut boards: Query<(&Life, &LifeView, &mut LifeImage)>,
     mut images: ResMut<Assets<Image>>,
-    mut materials: ResMut<Assets<StandardMaterial>>,
+    mut materials: Option<ResMut<Assets<StandardMaterial>>>,
 ) {
     for (life, view, mut target) in &mut boards {
-        let pixels = view.window(life.queue.board.as_ref().map_or(UVec2::ONE, |board| board.size)).pixels;
+        let pixels = view.window(life.cells.board.as_ref().map_or(UVec2::ONE, |board| board.size)).pixels;
         let size = Extent3d { width: pixels.x, height: pixels.y, depth_or_array_layers: 1 };
         let mut wanted = Image::new_uninit(size, TextureDimension::D2, TextureFormat::Rgba16Float, default());
-        wanted.texture_descriptor.usage |= TextureUsages::STORAGE_BINDING;
+        if !life.cells.has_no_gpu {
+            wanted.texture_descriptor.usage |= TextureUsages::STORAGE_BINDING;
+        }
         wanted.sampler = ImageSampler::nearest();
         let Some(handle) = target.0.clone() else {
             target.0 = Some(images.add(wanted));
@@ -157,12 +152,13 @@ pub(super) fn size_images(
         {
             continue;
         }
+        let Some(materials) = &mut materials else { continue };
         // A material goes on showing the old texture until it is touched.
         let shows_it = |material: &StandardMaterial| {
             [&material.base_color_texture, &material.emissive_texture].contains(&&target.0)
         };
         for id in materials.iter().filter(|(_, material)| shows_it(material)).map(|(id, _)| id).collect::<Vec<_>>() {
-            mark_modified(&mut materials, id);
+            mark_modified(materials, id);
         }
     }
 }

@@ -202,6 +202,11 @@ fn edit_asset(ui: &mut Ui, world: &mut World, registry: &TypeRegistry, handle: U
 
 /// Returns whether the value changed. A NaN or an infinity that is typed in is taken back.
 fn edit(ui: &mut Ui, registry: &TypeRegistry, value: &mut dyn Reflect) -> bool {
+    // A board is dear to copy, and its speed may be infinite.
+    #[cfg(feature = "life")]
+    if value.is::<crate::life::Life>() {
+        return edit_in_parts(ui, registry, value.as_partial_reflect_mut());
+    }
     let (before, unusable_before) = (value.reflect_clone().ok(), unusable_numbers(value));
     let changed = edit_in_parts(ui, registry, value.as_partial_reflect_mut());
     match before {
@@ -249,13 +254,18 @@ fn unusable_numbers(value: &dyn PartialReflect) -> usize {
 }
 
 fn widgets<'a, 'c>(registry: &'a TypeRegistry, context: &'a mut Context<'c>) -> InspectorUi<'a, 'c> {
-    fn show_handle(
+    fn show_summary(
         _: &mut InspectorUi,
         value: &dyn PartialReflect,
         ui: &mut Ui,
         _: egui::Id,
         _: &dyn Any,
     ) -> Option<()> {
+        #[cfg(feature = "life")]
+        if value.represents::<crate::life::Cells>() {
+            ui.weak("See the Life tab");
+            return Some(());
+        }
         value.get_represented_type_info().filter(|kind| is_bevys(kind, "Handle"))?;
         let asset = value.reflect_short_type_path().strip_prefix("Handle<")?.strip_suffix('>')?;
         let path = value.try_downcast_ref::<Handle<Image>>().and_then(Handle::path);
@@ -265,8 +275,8 @@ fn widgets<'a, 'c>(registry: &'a TypeRegistry, context: &'a mut Context<'c>) -> 
     InspectorUi::new(
         registry,
         context,
-        Some(|widgets, value, ui, id, options| show_handle(widgets, value, ui, id, options).map(|()| false)),
-        Some(show_handle),
+        Some(|widgets, value, ui, id, options| show_summary(widgets, value, ui, id, options).map(|()| false)),
+        Some(show_summary),
         None,
     )
 }

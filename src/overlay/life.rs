@@ -6,7 +6,7 @@ use bevy::{platform::collections::HashMap, prelude::*};
 use bevy_egui::egui::{self, Ui};
 
 use super::{entities::label, timings::plot};
-use crate::life::{Life, LifeStatus, Pattern};
+use crate::life::{Life, LifeProcessor, LifeStatus, Pattern};
 
 const POINTS: usize = 600;
 const WELL_KNOWN: [(&str, &str); 5] = [
@@ -83,6 +83,10 @@ impl BoardView {
                 life.clear();
             }
         });
+        let mut on_cpu = life.processor == LifeProcessor::Cpu;
+        if ui.checkbox(&mut on_cpu, "Run on the CPU").changed() {
+            life.processor = if on_cpu { LifeProcessor::Cpu } else { LifeProcessor::Gpu };
+        }
         let speed = egui::Slider::new(&mut life.speed, 0.5..=f32::INFINITY).logarithmic(true).largest_finite(1e5);
         ui.add(speed.clamping(egui::SliderClamping::Edits).text("Generations a second"));
 
@@ -93,7 +97,7 @@ impl BoardView {
         });
         // Each rule that is typed on the way would wreck the board, so it is only checked until Enter.
         if field.inner.changed() {
-            self.error = Life::empty(life.size.x, life.size.y).set_rule(&text).err().map(|error| error.to_string());
+            self.error = life.check_rule(&text).err().map(|error| error.to_string());
             self.draft = Some(text);
         }
         if let Some(rule) = self.draft.take_if(|_| field.inner.lost_focus() && self.error.is_none()) {

@@ -29,6 +29,7 @@ use crate::{
         classic, headless,
         outdoors::{Outdoors, Quality},
     },
+    life::PROCESSORS,
     materials::solid,
     rig::{self, Picture, Rig, log, looking},
     terrain::{hills, hilly},
@@ -153,7 +154,7 @@ fn default_webgpu_limits_suffice_under_a_fully_equipped_camera() {
 
 #[cfg(unix)]
 #[test]
-fn under_webgl2_limits_the_materials_work_and_the_rest_say_why_not() {
+fn under_webgl2_limits_the_materials_and_life_work_and_the_rest_say_why_not() {
     // Bevy remembers some of a device's limits for the whole process.
     if !rig::in_own_process("true") {
         return;
@@ -166,12 +167,9 @@ fn under_webgl2_limits_the_materials_work_and_the_rest_say_why_not() {
     )
     .holding(turn);
     let scene = Scene::new(&mut rig, SIZE);
-    rig.world().despawn(scene.board);
-    assert_eq!(scene.check(&mut rig), [false, true, true, false]);
+    assert_eq!(scene.check(&mut rig), [false, true, true, true]);
     let lines = log::take();
-    for feature in ["terrain needs compute shaders", "Life needs compute shaders"] {
-        assert_eq!(lines.iter().filter(|line| line.contains(feature)).count(), 1, "{lines:?}");
-    }
+    assert_eq!(lines.iter().filter(|line| line.contains("terrain needs compute shaders")).count(), 1, "{lines:?}");
 }
 
 #[test]
@@ -290,7 +288,7 @@ fn pipelined_rendering_gives_the_same_scene() {
 }
 
 #[test]
-fn a_lost_device_brings_terrain_and_materials_back_and_life_reports_it() {
+fn a_lost_device_brings_terrain_materials_and_cells_back() {
     let mut rig = Rig::alone();
     rig.world().insert_resource(RenderErrorHandler(|error, _, _| {
         assert!(format!("{error:?}").contains("DeviceLost"), "{error:?}");
@@ -299,13 +297,22 @@ fn a_lost_device_brings_terrain_and_materials_back_and_life_reports_it() {
     let scene = Scene::new(&mut rig, SIZE);
     rig.frames(1);
     rig.editor(|editor| editor.apply(scene.terrain, &Brush::raise(vec3(0.0, 0.0, -12.0), 9.0, 6.0))).unwrap();
+    // One board has been copied since it began, and has gone on after that. Its twin is out of harm's way.
+    let boards = PROCESSORS.map(|processor| rig.board(Life::new(300, 200).with_processor(processor)));
+    for frames in [80, 3] {
+        for board in boards {
+            rig.life(board).step(25);
+            rig.life(board).fill(URect::new(5, 5, 40, 6), 1);
+        }
+        rig.frames(frames);
+    }
     let before = rig.picture(scene.camera);
 
     rig.world().resource::<RenderDevice>().wgpu_device().destroy();
     rig.world().resource::<RenderDevice>().poll(wgpu::PollType::wait_indefinitely()).ok();
     rig.until(|rig| rig.messages::<LifeLost>().iter().any(|lost| lost.board == scene.board));
-    assert_eq!(rig.cells(scene.board).cells().count(), 0);
-    rig.life(scene.board).fill(URect::new(0, 0, 16, 16), 1);
+    let [recovered, twin] = boards.map(|board| rig.cells(board));
+    assert!(recovered == twin && recovered.generation() == 50);
     assert_eq!(rig.picture(scene.camera), before);
 }
 

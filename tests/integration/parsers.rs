@@ -5,7 +5,11 @@
 use std::time::Instant;
 
 use bevy::prelude::*;
-use bevy_relief::{life::Pattern, prelude::*, terrain::EditError};
+use bevy_relief::{
+    life::{LifeProcessor, Pattern, RuleTable},
+    prelude::*,
+    terrain::EditError,
+};
 use proptest::{
     prelude::*,
     sample::Index,
@@ -58,10 +62,32 @@ fn a_mangled_pattern_is_refused_or_survives_being_saved() {
 }
 
 #[test]
+fn a_mangled_rule_table_is_refused_or_runs() {
+    mangle(&crate::life::tables::FORMS.map(|form| form.as_bytes().to_vec()), |_, bytes| {
+        if let Ok(table) = RuleTable::from_bytes(bytes) {
+            let mut life = Life::new(9, 9).with_processor(LifeProcessor::Cpu);
+            life.set_table(&table).unwrap();
+            life.step(3);
+            assert_eq!(life.cells_now().unwrap().generation(), 3);
+        }
+    });
+}
+
+#[test]
 fn a_mangled_rule_is_refused_or_reads_back_the_same() {
     let map = format!("MAP{}/7", "A+/g".repeat(22).split_at(86).0);
-    let samples = ["B3/S23:T200,150", "345/2/4", "B2-a_S12", "b2s34H", "g4b2s345V", "LifeHistory:P9", &map]
-        .map(|rule| rule.as_bytes().to_vec());
+    let samples = [
+        "B3/S23:T200,150",
+        "345/2/4",
+        "B2-a_S12",
+        "b2s34H",
+        "g4b2s345V",
+        "LifeHistory:P9",
+        "R5,C0,M1,S34..58,B34..45,NC",
+        "1,3,3,3,4",
+        &map,
+    ]
+    .map(|rule| rule.as_bytes().to_vec());
     mangle(&samples, |_, bytes| {
         let mut life = Life::empty(9, 9);
         if life.set_rule(&String::from_utf8_lossy(bytes)).is_ok() {

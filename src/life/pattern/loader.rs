@@ -11,10 +11,18 @@ use super::{
     Pattern, PatternError,
     parse::{MAX_FILE_BYTES, check_length},
 };
-use crate::life::Life;
+use crate::life::{Life, LifeRuleTable, RuleTable};
 
 /// Has this entity's board [load](Life::load) a pattern once the asset is there, and again
 /// whenever it changes. A refusal is logged.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{life::LifePattern, prelude::*};
+/// fn setup(mut commands: Commands, assets: Res<AssetServer>) {
+///     commands.spawn((Life::empty(512, 512), LifePattern::new(assets.load("gun.rle"))));
+/// }
+/// ```
 #[derive(Component, Clone, Debug)]
 #[require(Life = Life::empty(200, 150))]
 pub struct LifePattern {
@@ -35,12 +43,15 @@ impl LifePattern {
 }
 
 pub(in crate::life) fn load_patterns(
-    mut boards: Query<(Entity, &mut Life, &mut LifePattern)>,
+    mut boards: Query<(Entity, &mut Life, &mut LifePattern, Option<&LifeRuleTable>)>,
     patterns: Res<Assets<Pattern>>,
     mut events: MessageReader<AssetEvent<Pattern>>,
 ) {
     let events: Vec<_> = events.read().collect();
-    for (entity, mut life, mut wanted) in &mut boards {
+    for (entity, mut life, mut wanted, table) in &mut boards {
+        if table.is_some_and(|table| !table.is_loaded()) {
+            continue;
+        }
         let due = !wanted.loaded || events.iter().any(|event| event.is_modified(&wanted.pattern));
         if let Some(pattern) = patterns.get(&wanted.pattern).filter(|_| due) {
             wanted.loaded = true;
@@ -60,7 +71,12 @@ impl AssetLoader for PatternLoader {
     type Settings = ();
     type Error = PatternError;
 
-    async fn load(&self, reader: &mut dyn Reader, _: &(), _: &mut LoadContext<'_>) -> Result<Pattern, PatternError> {
+    async fn load(
+        &self,
+        reader: &mut dyn Reader,
+        _: &(),
+        context: &mut LoadContext<'_>,
+    ) -> Result<Pattern, PatternError> {
         let unreadable = |error| PatternError::new(None, error);
         if let Ok(file) = reader.seekable() {
             check_length(file.seek(SeekFrom::End(0)).await.map_err(unreadable)?)?;
@@ -68,10 +84,16 @@ impl AssetLoader for PatternLoader {
         }
         let mut bytes = Vec::new();
         reader.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).await.map_err(unreadable)?;
-        Pattern::from_bytes(&bytes)
+        let mut pattern = Pattern::from_bytes(&bytes)?;
+        // With no such file the pattern still loads, since its board may be given the table.
+        if let Some(beside) = pattern.table_file().and_then(|name| context.path().resolve_embed_str(&name).ok()) {
+            let bytes = context.read_asset_bytes(beside).await.ok();
+            pattern.notes.table = bytes.map(|bytes| RuleTable::from_bytes(&bytes));
+        }
+        Ok(pattern)
     }
 
     fn extensions(&self) -> &[&str] {
-        &["rle", "rle.gz", "cells", "lif", "life", "mc", "mc.gz"]
+        &["rle", "rle.gz", "cells", "lif", "life", "mc", "mc.gz", "mcl"]
     }
 }

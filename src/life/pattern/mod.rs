@@ -2,6 +2,7 @@
 
 mod loader;
 mod macrocell;
+mod mcell;
 mod parse;
 mod rle;
 mod text;
@@ -9,23 +10,34 @@ mod text;
 pub use loader::LifePattern;
 pub(super) use loader::{PatternLoader, load_patterns};
 pub use parse::PatternError;
+pub(super) use parse::lines;
 
 use std::sync::Arc;
 
 use bevy::prelude::*;
 
-use super::{LifeError, board::Packing};
+use super::{LifeError, RuleTable, RuleTableError, board::Packing, rule::Rule};
 
 /// A rectangle of cells, with the rule, position and generation that came with them.
 ///
 /// `assets.load`, [`Pattern::from_bytes`] and `str::parse` read RLE, plaintext, Life 1.05,
-/// Life 1.06 and macrocell, and trim the pattern to its live cells. Clones share their cells.
+/// Life 1.06, macrocell and MCell, and trim the pattern to its live cells. Clones share their cells.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::life::Pattern;
+/// let glider: Pattern = "bo$2bo$3o!".parse()?;
+/// assert_eq!((glider.size(), glider.turned(1).cells().count()), (uvec2(3, 3), 5));
+/// # Ok::<(), BevyError>(())
+/// ```
 #[derive(Asset, TypePath, Clone)]
 pub struct Pattern {
     size: UVec2,
     packing: Packing,
     /// Row by row; each row starts a word.
     words: Arc<Vec<u32>>,
+    /// Where it is known without looking at every cell.
+    highest_state: Option<u8>,
     notes: Notes,
 }
 
@@ -34,6 +46,8 @@ pub struct Pattern {
 pub(super) struct Notes {
     pub rule: Option<String>,
     pub rule_line: Option<usize>,
+    /// The rule's table, or what is wrong with the file that was found for it.
+    pub table: Option<Result<RuleTable, RuleTableError>>,
     pub position: Option<IVec2>,
     pub generation: u64,
 }
@@ -105,6 +119,18 @@ impl Pattern {
         self
     }
 
+    /// The table that came with its rule.
+    pub fn table(&self) -> Option<&RuleTable> {
+        self.notes.table.as_ref()?.as_ref().ok()
+    }
+
+    /// Gives it the table that its rule names, for a board that loads it to take.
+    #[must_use]
+    pub fn with_table(mut self, table: &RuleTable) -> Self {
+        self.notes.table = Some(Ok(table.clone()));
+        self
+    }
+
     /// Turned clockwise by this many quarter turns.
     #[must_use]
     pub fn turned(&self, quarter_turns: i32) -> Self {
@@ -129,27 +155,49 @@ impl Pattern {
     }
 
     pub(super) fn from_words(size: UVec2, packing: Packing, words: Vec<u32>, notes: Notes) -> Self {
-        Self { size, packing, words: Arc::new(words), notes }
+        Self { size, packing, words: Arc::new(words), highest_state: None, notes }
     }
 
     pub(super) fn highest_state(&self) -> u8 {
         match self.packing {
             Packing::Bits => 1,
-            Packing::Bytes => bytemuck::cast_slice(&self.words).iter().copied().max().unwrap_or(0),
+            Packing::Bytes => {
+                self.highest_state.or_else(|| bytemuck::cast_slice(&self.words).iter().copied().max()).unwrap_or(0)
+            }
         }
     }
 
-    /// Adds the file's line to an error about its rule.
+    pub(super) fn packing(&self) -> Packing {
+        self.packing
+    }
+
+    pub(super) fn row_words(&self, row: u32) -> &[u32] {
+        &self.words[row as usize * self.stride()..][..self.stride()]
+    }
+
+    /// The name of the `.rule` file that its rule needs.
+    fn table_file(&self) -> Option<String> {
+        Rule::table_file(self.rule()?)
+    }
+
+    /// Adds to an error about its rule what the files say of it.
     pub(super) fn blame_rule(&self, mut error: LifeError) -> LifeError {
-        if let (LifeError::Rule { cause, .. }, Some(line)) = (&mut error, self.notes.rule_line) {
+        let LifeError::Rule { cause, .. } = &mut error else { return error };
+        if let (Some(Err(fault)), Some(file)) = (&self.notes.table, self.table_file()) {
+            *cause = format!("{file}: {fault}");
+        } else if let Some(line) = self.notes.rule_line {
             *cause += &format!(" (line {line})");
         }
         error
     }
 
     fn blank(size: UVec2, packing: Packing) -> Option<Self> {
-        let words = || vec![0; packing.words(size.x) as usize * size.y as usize];
-        (size.max_element() <= packing.max_side()).then(|| Self::from_words(size, packing, words(), default()))
+        (size.max_element() <= packing.max_side()).then(|| Self::zeroed(size, packing))
+    }
+
+    fn zeroed(size: UVec2, packing: Packing) -> Self {
+        let words = vec![0; packing.words(size.x) as usize * size.y as usize];
+        Self { highest_state: Some(0), ..Self::from_words(size, packing, words, default()) }
     }
 
     fn stride(&self) -> usize {
@@ -158,6 +206,7 @@ impl Pattern {
 
     /// Sets `length` cells from `first` rightward.
     fn write(&mut self, first: UVec2, length: u32, state: u8) {
+        self.highest_state = self.highest_state.map(|highest| highest.max(state));
         let (packing, row) = (self.packing, first.y as usize * self.stride());
         let words = &mut Arc::make_mut(&mut self.words)[row..];
         for (word, shift, mask) in (first.x..first.x + length).map(|x| packing.locate(x)) {

@@ -5,8 +5,11 @@ use std::{fs, io::Read, path::Path, str::FromStr};
 
 use bevy::{math::I64Vec2, prelude::*};
 
-use super::{Notes, Pattern, macrocell, rle, text};
-use crate::{files::gunzip, life::board::Packing};
+use super::{Notes, Pattern, macrocell, mcell, rle, text};
+use crate::{
+    files::gunzip,
+    life::{RuleTable, board::Packing},
+};
 
 /// More than the RLE of any board.
 pub(super) const MAX_FILE_BYTES: u64 = 320 << 20;
@@ -59,6 +62,8 @@ pub(super) enum Origin {
     At(I64Vec2),
     /// Wherever centres the pattern, taken to be of this size if it fits that.
     Centering(I64Vec2),
+    /// Wherever centres the live cells.
+    CenteringCells,
 }
 
 impl Default for Origin {
@@ -68,7 +73,7 @@ impl Default for Origin {
 }
 
 /// The trimmed lines with their numbers, whichever way they end.
-pub(super) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> + Clone {
+pub(in crate::life) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> + Clone {
     indented_lines(text).map(|(number, line)| (number, line.trim_start()))
 }
 
@@ -97,7 +102,7 @@ type Reader = fn(&str, Sink) -> Result<Header, PatternError>;
 
 fn choose_reader(text: &str) -> Result<Reader, PatternError> {
     let mut filled = lines(text).filter(|(_, line)| !line.is_empty());
-    let (number, first) = filled.clone().next().ok_or_else(|| PatternError::new(None, "the file is empty"))?;
+    let (_, first) = filled.clone().next().ok_or_else(|| PatternError::new(None, "the file is empty"))?;
     let starts = |prefix: &str| first.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix));
     let mut body = filled.clone().map(|(_, line)| line).filter(|line| !line.starts_with(['#', '!']));
     // After a `!` comment, Golly reads counts as part of a picture.
@@ -109,7 +114,7 @@ fn choose_reader(text: &str) -> Result<Reader, PatternError> {
     } else if starts("#Life 1.06") {
         text::read_coordinates
     } else if starts("#MCell") {
-        return Err(PatternError::new(number, "MCell files are not read; save it from Golly as RLE"));
+        mcell::read
     } else if starts("#Life 1.05") || !body.any(is_rle) {
         if filled.all(|(_, line)| line.starts_with('#')) && !starts("#Life") {
             return Err(PatternError::new(None, "the file has only comments"));
@@ -121,14 +126,18 @@ fn choose_reader(text: &str) -> Result<Reader, PatternError> {
 }
 
 impl Pattern {
-    /// Reads a file from any path, blocking until that is done.
+    /// Reads a file from any path, blocking until that is done. If its rule is a table's, it takes that
+    /// from the `.rule` file of that name beside it.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, PatternError> {
         let unreadable = |error| PatternError::new(None, error);
-        let file = fs::File::open(path).map_err(unreadable)?;
+        let file = fs::File::open(&path).map_err(unreadable)?;
         check_length(file.metadata().map_err(unreadable)?.len())?;
         let mut bytes = Vec::new();
         file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(unreadable)?;
-        Self::from_bytes(&bytes)
+        let mut pattern = Self::from_bytes(&bytes)?;
+        let beside = pattern.table_file().map(|name| path.as_ref().with_file_name(name));
+        pattern.notes.table = beside.filter(|file| file.exists()).map(RuleTable::open);
+        Ok(pattern)
     }
 
     /// Reads a file's contents, gzipped or not.
@@ -161,11 +170,12 @@ impl FromStr for Pattern {
         let origin = match origin {
             Origin::At(origin) => origin,
             Origin::Centering(declared) => -(if declared.cmpge(end).all() { declared } else { end } / 2),
+            Origin::CenteringCells => -min - (end - min) / 2,
         };
         notes.position = (origin + min).try_into().ok();
 
         let size = (end - min).as_uvec2();
-        let mut pattern = Self::from_words(size, packing, vec![0; (packing.words(size.x) * size.y) as usize], notes);
+        let mut pattern = Self { notes, ..Self::zeroed(size, packing) };
         read(text, &mut |run| {
             pattern.write((run.first - min).as_uvec2(), run.length as u32, run.state);
             Ok(())

@@ -6,6 +6,7 @@ use super::{
     Pattern, PatternError,
     parse::{Header, MAX_COORDINATE, Origin, Run, Sink, lines},
 };
+use crate::life::rule::Rule;
 
 const LINE_LENGTH: usize = 70;
 /// States 1 to 24 are `A` to `X`, and each prefix from `p` adds this many.
@@ -146,7 +147,8 @@ impl Body {
 
 pub(super) fn is_history(header: &Header) -> bool {
     let name = header.notes.rule.as_deref().and_then(|rule| rule.split(':').next());
-    name.is_some_and(|name| name.to_ascii_lowercase().ends_with("history"))
+    // A table's states are its own, whatever it is called.
+    name.is_some_and(|name| name.to_ascii_lowercase().ends_with("history") && Rule::table_file(name).is_none())
 }
 
 pub(super) fn from_history(state: u8, line: usize) -> Result<u8, PatternError> {

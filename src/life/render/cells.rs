@@ -1,7 +1,6 @@
-//! A board's two textures, and the passes over them.
+//! A board's two textures and its tiles, and the steps over them.
 
 use bevy::{
-    platform::collections::HashMap,
     prelude::*,
     render::{
         render_resource::*,
@@ -9,23 +8,24 @@ use bevy::{
     },
 };
 
-use super::kernels::{Job, Kernels, Steppers};
+use super::kernels::{Job, Kernels, Spread, Steppers};
 use crate::{
-    gpu::{compute::ReadyKernel, readback::read_words, recycler::shader_bytes},
+    gpu::{compute::ReadyKernel, recycler::shader_bytes},
     life::{
         LifeEdges,
-        board::{Board, Request},
+        board::{Board, Packing, TILE_ROWS},
         pace::BATCH,
+        rule::Family,
     },
 };
 
 /// WebGPU's least limit. Rows past it are folded beside the first ones.
-const TEXTURE_ROWS: u32 = 8192;
-/// In every kernel.
-const THREADS: u32 = 64;
-const ROWS_COUNTED_BY_A_THREAD: u32 = 32;
-/// This many texels are patched in one dispatch, which keeps its input small.
-const PATCHES_AT_ONCE: usize = 1 << 18;
+pub(super) const TEXTURE_ROWS: u32 = 8192;
+/// In every kernel but the fast path's.
+pub(super) const THREADS: u32 = 64;
+/// As in `tiles.wgsl`: the tiles of a `Stack`, and the words of `Tiles` before the stacks.
+const STACK_TILES: u32 = 32;
+const HEADER_WORDS: u32 = 135;
 
 /// Mirrors `Board` in `cells.wgsl`.
 #[derive(ShaderType)]
@@ -37,13 +37,46 @@ struct GpuBoard {
     wraps: u32,
     states: u32,
     table: [UVec4; 4],
+    side: u32,
+    reach: u32,
+    strip_tiles: UVec2,
+    wanted_strips: u32,
 }
 
 pub(super) struct Cells {
     pub board: Board,
-    uniform: Buffer,
-    /// The first holds the latest generation.
+    /// One for each texture.
+    uniforms: [Buffer; 2],
     textures: [TextureView; 2],
+    /// The texture with the latest generation.
+    pub side: usize,
+    tiles: Buffer,
+    strips: Buffer,
+    dispatches: Buffer,
+    /// What `step_bytes.wgsl` binds after the next cells.
+    for_bytes: Vec<Buffer>,
+    /// Whether edited tiles have yet to wake those around them.
+    pub has_edits: bool,
+}
+
+impl GpuBoard {
+    fn new(board: &Board, spread: Spread, side: u32) -> Self {
+        let is_fast = board.packing() == Packing::Bits;
+        Self {
+            size: board.size,
+            cell_bits: board.packing().bits(),
+            columns: board.columns(),
+            totals: if let Family::Totals(totals) = board.rule.family { totals.into() } else { default() },
+            wraps: (board.edges == LifeEdges::Wrap).into(),
+            states: board.rule.states,
+            table: if let Family::Block(table) = board.rule.family { bytemuck::cast(table) } else { default() },
+            side,
+            reach: if is_fast { BATCH as u32 } else { board.rule.range() },
+            // Outside the fast path a strip is one tile, with a thread for each row.
+            strip_tiles: if is_fast { uvec2(spread.least_tiles, STACK_TILES) } else { UVec2::ONE },
+            wanted_strips: spread.wanted_strips,
+        }
+    }
 }
 
 fn texture(device: &RenderDevice, board: &Board) -> TextureView {
@@ -59,10 +92,46 @@ fn texture(device: &RenderDevice, board: &Board) -> TextureView {
         sample_count: 1,
         dimension: TextureDimension::D2,
         format: TextureFormat::Rgba32Uint,
-        usage: TextureUsages::TEXTURE_BINDING | TextureUsages::STORAGE_BINDING,
+        usage: TextureUsages::TEXTURE_BINDING | TextureUsages::STORAGE_BINDING | TextureUsages::COPY_SRC,
         view_formats: &[],
     };
     device.create_texture(&descriptor).create_view(&default())
+}
+
+/// Zeroed, and never empty.
+pub(super) fn zeroed_buffer(device: &RenderDevice, words: u32) -> Buffer {
+    device.create_buffer(&BufferDescriptor {
+        label: Some("life"),
+        size: 4 * u64::from(words.max(1)),
+        usage: BufferUsages::STORAGE | BufferUsages::COPY_SRC,
+        mapped_at_creation: false,
+    })
+}
+
+fn filled_buffer(device: &RenderDevice, contents: &[u8], usage: BufferUsages) -> Buffer {
+    device.create_buffer_with_data(&BufferInitDescriptor { label: Some("life"), contents, usage })
+}
+
+/// The rule, the flips and the sums of `step_bytes.wgsl`.
+fn buffers_for_bytes(device: &RenderDevice, board: &Board) -> Vec<Buffer> {
+    let (rule, sums) = match &board.rule.family {
+        Family::Totals(_) => return Vec::new(),
+        Family::Block(_) => (vec![0], 0),
+        Family::Range(rule) => {
+            let counts = [&rule.births, &rule.survivals].map(|counts| [*counts.start(), *counts.end()]);
+            ([counts.as_flattened(), &rule.half_widths].concat(), (board.columns() + 1) * board.size.y)
+        }
+        Family::Table(table) => {
+            let tree = table.tree();
+            let places: [u32; 9] = std::array::from_fn(|depth| tree.places.get(depth).map_or(0, |&place| place.into()));
+            ([&[tree.root, tree.places.len() as u32][..], &places, &tree.branches].concat(), 0)
+        }
+    };
+    vec![
+        filled_buffer(device, bytemuck::cast_slice(&rule), BufferUsages::STORAGE),
+        zeroed_buffer(device, 4 * board.columns() * board.size.y),
+        zeroed_buffer(device, sums),
+    ]
 }
 
 /// Enough workgroups for this many threads, numbered as `thread_index` in `cells.wgsl` does.
@@ -71,205 +140,123 @@ pub(super) fn groups(threads: u32) -> UVec2 {
     uvec2(groups.min(1024), groups.div_ceil(1024))
 }
 
+pub(super) fn stacks(board: &Board) -> u32 {
+    board.columns() * board.size.y.div_ceil(STACK_TILES * TILE_ROWS)
+}
+
 impl Cells {
     /// Takes over what fits of `old`.
     pub fn new(context: &mut RenderContext, kernels: &Kernels, board: Board, old: Option<Self>) -> Self {
         let device = context.render_device().clone();
-        let uniform = GpuBoard {
-            size: board.size,
-            cell_bits: board.packing().bits(),
-            columns: board.columns(),
-            totals: board.totals.unwrap_or_default().into(),
-            wraps: (board.edges == LifeEdges::Wrap).into(),
-            states: board.rule.states,
-            table: bytemuck::cast(board.rule.table),
-        };
+        let uniform = |side| shader_bytes(&GpuBoard::new(&board, kernels.spread, side));
+        let reused = old.as_ref().filter(|old| board.can_reuse(&old.board));
+        // Each `Stack` starts asleep, and counted as empty.
+        let mut tiles = vec![0_u32; HEADER_WORDS as usize];
+        tiles.extend([0, 0, 0, 0, 0, 1, 1].repeat(stacks(&board) as usize));
+        let no_groups: [u32; 8] = [0, 1, 1, 0, 0, 1, 1, 0];
         let cells = Self {
-            uniform: device.create_buffer_with_data(&BufferInitDescriptor {
-                label: Some("life_board"),
-                contents: &shader_bytes(&uniform),
-                usage: BufferUsages::UNIFORM,
-            }),
-            textures: [(); 2].map(|()| texture(&device, &board)),
+            uniforms: [0, 1].map(|side| filled_buffer(&device, &uniform(side), BufferUsages::UNIFORM)),
+            textures: reused.map_or_else(|| [(); 2].map(|()| texture(&device, &board)), |old| old.textures.clone()),
+            side: reused.map_or(0, |old| old.side),
+            tiles: filled_buffer(&device, bytemuck::cast_slice(&tiles), BufferUsages::STORAGE),
+            strips: zeroed_buffer(&device, stacks(&board) * STACK_TILES),
+            dispatches: filled_buffer(
+                &device,
+                bytemuck::cast_slice(&no_groups),
+                BufferUsages::STORAGE | BufferUsages::INDIRECT,
+            ),
+            for_bytes: buffers_for_bytes(&device, &board),
+            has_edits: false,
             board,
         };
-        if let Some(old) = old {
-            let kernel = kernels.get(Job::Transfer);
-            let before = kernel.recycler.input_words(&[
-                old.board.size.x,
-                old.board.size.y,
-                old.board.packing().bits(),
-                old.board.columns(),
-            ]);
-            let bindings = BindGroupEntries::sequential((
-                cells.uniform.as_entire_binding(),
-                &old.textures[0],
-                &cells.textures[0],
-                before.as_entire_binding(),
-            ));
-            kernel.dispatch(context, &bindings, groups(cells.board.columns() * cells.board.size.y));
+        if let Some(old) = old.as_ref().filter(|_| reused.is_none()) {
+            cells.transfer(context, kernels, old);
+        }
+        if old.is_some() || cells.board.rule.fills_emptiness() {
+            cells.run_on_stacks(context, kernels.get(Job::WakeAll));
         }
         cells
     }
 
-    /// The bindings that `cells.wgsl` declares.
-    pub fn bindings(&self) -> (BindingResource<'_>, &TextureView) {
-        (self.uniform.as_entire_binding(), &self.textures[0])
+    fn transfer(&self, context: &mut RenderContext, kernels: &Kernels, old: &Self) {
+        let kernel = kernels.get(Job::Transfer);
+        let Board { size, .. } = old.board;
+        let before = kernel.recycler.input_words(&[size.x, size.y, old.board.packing().bits(), old.board.columns()]);
+        let mut bindings = self.bindings(0, [self.texture(0), before.as_entire_binding()]);
+        bindings[1].resource = old.texture(old.side);
+        kernel.dispatch(context, &bindings, groups(self.board.columns() * self.board.size.y));
     }
 
-    /// Runs a kernel from each texture into the other, by turns.
-    fn ping_pong(
-        &mut self,
-        context: &mut RenderContext,
-        kernel: &ReadyKernel,
-        input: Option<&Buffer>,
-        threads: u32,
-        times: u64,
-    ) {
-        let bindings = [0, 1].map(|from| {
-            let resources = [
-                self.uniform.as_entire_binding(),
-                BindingResource::TextureView(&self.textures[from]),
-                BindingResource::TextureView(&self.textures[1 - from]),
-            ];
-            let resources = resources.into_iter().chain(input.map(|input| input.as_entire_binding()));
-            (0..).zip(resources).map(|(binding, resource)| BindGroupEntry { binding, resource }).collect::<Vec<_>>()
-        });
-        kernel.dispatch_by_turns(context, &[&bindings[0], &bindings[1]], groups(threads), times);
-        self.textures.rotate_left((times % 2) as usize);
+    pub fn texture(&self, side: usize) -> BindingResource<'_> {
+        BindingResource::TextureView(&self.textures[side])
     }
 
-    pub fn step(&mut self, context: &mut RenderContext, steppers: &Steppers, generations: u64) {
-        let (columns, rows) = (self.board.columns(), self.board.size.y);
-        if self.board.totals.is_none() {
-            return self.ping_pong(context, &steppers.single, None, columns * rows, generations);
+    pub fn latest(&self) -> &wgpu::Texture {
+        self.textures[self.side].texture()
+    }
+
+    /// What `cells.wgsl` and `tiles.wgsl` declare for a kernel that reads the texture `side`, then `rest`.
+    pub fn bindings<'a>(
+        &'a self,
+        side: usize,
+        rest: impl IntoIterator<Item = BindingResource<'a>>,
+    ) -> Vec<BindGroupEntry<'a>> {
+        let shared = [
+            self.uniforms[side].as_entire_binding(),
+            self.texture(side),
+            self.tiles.as_entire_binding(),
+            self.strips.as_entire_binding(),
+        ];
+        (0..)
+            .zip(shared.into_iter().chain(rest))
+            .map(|(binding, resource)| BindGroupEntry { binding, resource })
+            .collect()
+    }
+
+    fn run_on_stacks(&self, context: &mut RenderContext, kernel: &ReadyKernel) {
+        let bindings = self.bindings(self.side, [self.dispatches.as_entire_binding()]);
+        kernel.dispatch(context, &bindings, groups(stacks(&self.board)));
+    }
+
+    /// Call it between edits and whatever looks at the tiles.
+    pub fn wake_edited(&mut self, context: &mut RenderContext, kernels: &Kernels) {
+        if std::mem::take(&mut self.has_edits) {
+            self.run_on_stacks(context, kernels.get(Job::WakeEdited));
         }
-        let batches = if steppers.batch.is_some() { generations / BATCH } else { 0 };
-        for (kernel, depth, times) in
-            [(steppers.batch.as_ref(), BATCH, batches), (Some(&steppers.single), 1, generations - batches * BATCH)]
-        {
-            let Some(kernel) = kernel.filter(|_| times > 0) else { continue };
-            // Each thread works two rows more for each generation than it keeps, which favours long
-            // strips; a GPU needs enough threads to fill it, which favours short ones.
-            let wanted_threads = if steppers.software { 1 << 9 } else { 1 << 16 };
-            let strip = (columns * rows / wanted_threads).clamp(2 * depth as u32, 256);
-            let input = kernel.recycler.input_words(&[strip; 4]);
-            self.ping_pong(context, kernel, Some(&input), columns * rows.div_ceil(strip), times);
-        }
     }
 
-    /// An edit writes only the texels that it touches, so it runs twice to end in the texture that
-    /// it began in. The second run changes nothing more.
-    pub fn edit(&mut self, context: &mut RenderContext, kernels: &Kernels, edit: Request) {
-        match edit {
-            Request::Restart(_) => self.fill(context, kernels, self.board.whole(), 0, 1.0, 0),
-            Request::Fill { rect, state, density, seed } => self.fill(context, kernels, rect, state, density, seed),
-            Request::Set(cells) => self.patch(context, kernels, cells.into_iter()),
-            Request::Stamp(pattern, corner) => {
-                let size = self.board.size;
-                self.patch(context, kernels, pattern.cells().map(|(cell, state)| ((corner + cell) % size, state)));
+    /// Each step is planned on the GPU, and then runs the tiles that the plan lists.
+    pub fn step(&mut self, context: &mut RenderContext, kernels: &Kernels, steppers: &Steppers, generations: u64) {
+        let plans = [0, 1]
+            .map(|side| kernels.get(Job::PlanStep).bind(&self.bindings(side, [self.dispatches.as_entire_binding()])));
+        let bind = |kernel: &ReadyKernel| {
+            [0, 1].map(|side| {
+                let for_bytes = self.for_bytes.iter().map(|buffer| buffer.as_entire_binding());
+                kernel.bind(&self.bindings(side, [self.texture(1 - side)].into_iter().chain(for_bytes)))
+            })
+        };
+        let sum_rows = steppers.sum_rows.as_ref().map(bind);
+        let batch = steppers.batch.as_ref().map(bind);
+        let single = bind(&steppers.single);
+        let batches = if batch.is_some() { generations / BATCH } else { 0 };
+        let singles = generations - batches * BATCH;
+        let steps = batch.iter().cycle().take(batches as usize).chain(std::iter::repeat_n(&single, singles as usize));
+
+        let Spread { threads_in_group, least_tiles, wanted_strips } = kernels.spread;
+        let strips_when_full = self.board.columns() * self.board.size.y.div_ceil(least_tiles * TILE_ROWS);
+        let groups_of_bits = strips_when_full.min(wanted_strips).div_ceil(threads_in_group);
+        let mut pass = context.command_encoder().begin_compute_pass(&default());
+        for step in steps {
+            plans[self.side].set_in(&mut pass).dispatch_workgroups(stacks(&self.board).div_ceil(THREADS), 1, 1);
+            if let Some(sum_rows) = &sum_rows {
+                sum_rows[self.side].set_in(&mut pass).dispatch_workgroups(self.board.size.y.div_ceil(THREADS), 1, 1);
             }
-            Request::Become(_) | Request::Step(_) | Request::Read { .. } => {}
-        }
-    }
-
-    fn fill(
-        &mut self,
-        context: &mut RenderContext,
-        kernels: &Kernels,
-        rect: URect,
-        state: u8,
-        density: f32,
-        seed: u32,
-    ) {
-        let cells_in_texel = 128 / self.board.packing().bits();
-        let columns = rect.max.x.div_ceil(cells_in_texel) - rect.min.x / cells_in_texel;
-        let input =
-            [rect.min.x, rect.min.y, rect.max.x, rect.max.y, state.into(), (density * 65536.0) as u32, seed, columns];
-        let times = if rect == self.board.whole() { 1 } else { 2 };
-        if !rect.is_empty() {
-            let kernel = kernels.get(Job::Fill);
-            let input = kernel.recycler.input_words(&input);
-            self.ping_pong(context, kernel, Some(&input), columns * rect.height(), times);
-        }
-    }
-
-    fn patch(&mut self, context: &mut RenderContext, kernels: &Kernels, cells: impl Iterator<Item = (UVec2, u8)>) {
-        let packing = self.board.packing();
-        // For each texel: its column and row, the bits that change, and their new values.
-        let mut patches: Vec<[[u32; 4]; 3]> = Vec::new();
-        let (mut places, mut latest) = (HashMap::new(), None);
-        let mut cells = cells.peekable();
-        while let Some((cell, state)) = cells.next() {
-            let (word, shift, mask) = packing.locate(cell.x);
-            let texel = [word as u32 / 4, cell.y, 0, 0];
-            let place = latest
-                .filter(|&place: &usize| patches[place][0] == texel)
-                .unwrap_or_else(|| *places.entry(texel).or_insert(patches.len()));
-            if place == patches.len() {
-                patches.push([texel, [0; 4], [0; 4]]);
+            step[self.side].set_in(&mut pass);
+            match self.board.packing() {
+                Packing::Bits => pass.dispatch_workgroups(groups_of_bits, 1, 1),
+                Packing::Bytes => pass.dispatch_workgroups_indirect(&self.dispatches, 16 * self.side as u64),
             }
-            let [_, changed, values] = &mut patches[place];
-            changed[word % 4] |= mask;
-            values[word % 4] = values[word % 4] & !mask | u32::from(state) << shift;
-            latest = Some(place);
-            if patches.len() == PATCHES_AT_ONCE || cells.peek().is_none() {
-                let kernel = kernels.get(Job::Patch);
-                let input = kernel.recycler.input_words(&patches);
-                self.ping_pong(context, kernel, Some(&input), patches.len() as u32, 2);
-                (patches, places, latest) = default();
-            }
+            self.side = 1 - self.side;
         }
     }
-
-    /// `receive` gets the rectangle's rows, each starting a word.
-    pub fn read(
-        &self,
-        context: &mut RenderContext,
-        kernels: &Kernels,
-        rect: URect,
-        receive: impl FnOnce(Vec<u32>) + Send + 'static,
-    ) {
-        let words = self.board.packing().words(rect.width()) * rect.height();
-        self.gather(context, kernels, Job::Read, rect, (words, words), move |all| {
-            receive(all[..words as usize].to_vec())
-        });
-    }
-
-    pub fn count(&self, context: &mut RenderContext, kernels: &Kernels, receive: impl FnOnce(u32) + Send + 'static) {
-        let threads = self.board.columns() * self.board.size.y.div_ceil(ROWS_COUNTED_BY_A_THREAD);
-        self.gather(context, kernels, Job::Count, self.board.whole(), (threads, 1), move |words| receive(words[0]));
-    }
-
-    fn gather(
-        &self,
-        context: &mut RenderContext,
-        kernels: &Kernels,
-        job: Job,
-        rect: URect,
-        (threads, words): (u32, u32),
-        receive: impl FnOnce(&[u32]) + Send + 'static,
-    ) {
-        let kernel = kernels.get(job);
-        let input = kernel.recycler.input_words(&[rect.min, rect.size()]);
-        // The count is taken in every frame; a read is rare, and may be large.
-        let output =
-            if words == 1 { kernel.recycler.input(&0_u32) } else { output_buffer(context.render_device(), words) };
-        let (board, cells) = self.bindings();
-        let bindings =
-            BindGroupEntries::sequential((board, cells, input.as_entire_binding(), output.as_entire_binding()));
-        kernel.dispatch(context, &bindings, groups(threads));
-        read_words(context, &output, receive);
-    }
-}
-
-/// Zeroed, and never empty.
-pub(super) fn output_buffer(device: &RenderDevice, words: u32) -> Buffer {
-    let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC;
-    device.create_buffer(&BufferDescriptor {
-        label: Some("life_output"),
-        size: 4 * u64::from(words.max(1)),
-        usage,
-        mapped_at_creation: false,
-    })
 }

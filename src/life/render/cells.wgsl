@@ -15,8 +15,16 @@ struct Board {
     totals: vec2u,
     wraps: u32,
     states: u32,
-    // See `Rule` in rule.rs.
+    // See `Family::Block` in rule/mod.rs.
     table: array<vec4u, 4>,
+    // Which of the two textures `cells` is.
+    side: u32,
+    // How many cells away a change can be felt after one step, however many generations that has.
+    reach: u32,
+    // How a step's tiles are cut into strips: the least and the most tiles in a full one, and
+    // how many strips keep the device busy.
+    strip_tiles: vec2u,
+    wanted_strips: u32,
 }
 
 @group(0) @binding(0) var<uniform> board: Board;

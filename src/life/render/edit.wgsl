@@ -1,13 +1,21 @@
 // Changes cells. Each thread writes one texel.
 
 #import bevy_relief::life_cells::{bits_before, board, cells, folded, load_texel, low_bits, pick_word, texel_position, thread_index}
+#import bevy_relief::life_tiles::{stack_at, tile_bit, tiles}
 
-@group(0) @binding(2) var next_cells: texture_storage_2d<rgba32uint, write>;
+@group(0) @binding(4) var next_cells: texture_storage_2d<rgba32uint, write>;
 // Each entry point says what this holds.
-@group(0) @binding(3) var<storage, read> input: array<vec4u>;
+@group(0) @binding(5) var<storage, read> input: array<vec4u>;
 
 fn store_masked(column: u32, row: u32, changed: vec4u, values: vec4u) {
-    textureStore(next_cells, texel_position(column, row), (load_texel(column, row) & ~changed) | (values & changed));
+    let old = load_texel(column, row);
+    let edited = (old & ~changed) | (values & changed);
+    textureStore(next_cells, texel_position(column, row), edited);
+    // The other texture loses what it held, which in a blinking tile was the next generation.
+    let stack = &tiles.stacks[stack_at(column, row)];
+    if any(edited != old) || (atomicLoad(&(*stack).blinking) & tile_bit(row)) != 0u {
+        atomicOr(&(*stack).edited, tile_bit(row));
+    }
 }
 
 // The PCG hash (Jarzynski and Olano, "Hash Functions for GPU Rendering", 2020).

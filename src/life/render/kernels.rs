@@ -10,46 +10,84 @@ use bevy::{
     shader::ShaderDefVal,
 };
 
+use super::batches::Batches;
 use crate::{
     gpu::{
         compute::{Kernel, ReadyKernel},
         recycler::Recycler,
     },
-    life::{LifeEdges, board::Board, pace::BATCH},
+    life::{LifeEdges, board::Board, pace::BATCH, rule::Family},
 };
 
 /// The kernels that every board uses.
 #[derive(Clone, Copy)]
 pub(super) enum Job {
-    StepTable,
+    PlanStep,
+    WakeEdited,
+    WakeAll,
     Fill,
     Patch,
     Transfer,
     Count,
     Read,
+    PlanPaint,
     Paint,
 }
 
-const JOBS: [Job; 7] = [Job::StepTable, Job::Fill, Job::Patch, Job::Transfer, Job::Count, Job::Read, Job::Paint];
+const JOBS: [Job; 10] = [
+    Job::PlanStep,
+    Job::WakeEdited,
+    Job::WakeAll,
+    Job::Fill,
+    Job::Patch,
+    Job::Transfer,
+    Job::Count,
+    Job::Read,
+    Job::PlanPaint,
+    Job::Paint,
+];
 
+/// The kernels of one rule.
 pub(super) struct Steppers {
+    /// Runs over the board's rows before each step.
+    pub sum_rows: Option<ReadyKernel>,
     pub single: ReadyKernel,
     pub batch: Option<ReadyKernel>,
-    pub software: bool,
+}
+
+/// How the fast path spreads its strips over a device.
+#[derive(Clone, Copy)]
+pub(super) struct Spread {
+    pub threads_in_group: u32,
+    /// A strip is cut no shorter than this many tiles.
+    pub least_tiles: u32,
+    /// And threads, which fill the device.
+    pub wanted_strips: u32,
+}
+
+impl Spread {
+    const HARDWARE: Self = Self { threads_in_group: 64, least_tiles: 2, wanted_strips: 1 << 16 };
+    /// Each core takes a workgroup at a time, and a sparse board has strips for only a few.
+    const SOFTWARE: Self = Self { threads_in_group: 8, least_tiles: 6, wanted_strips: 1 << 8 };
 }
 
 #[derive(Resource)]
 pub(super) struct Kernels {
-    software: bool,
+    pub spread: Spread,
     /// In the order of [`JOBS`].
     jobs: [Kernel; JOBS.len()],
     ready: Vec<ReadyKernel>,
     step_bits: Kernel,
+    pub batches: Batches,
+    step_blocks: Kernel,
+    step_tree: Kernel,
+    step_range: Kernel,
+    sum_rows: Kernel,
 }
 
-/// The board and the cells that are read, as `cells.wgsl` has them, then `rest`.
+/// What `cells.wgsl` and `tiles.wgsl` declare, then `rest`.
 fn layout(rest: &[BindGroupLayoutEntryBuilder]) -> Vec<BindGroupLayoutEntry> {
-    let shared = [uniform_buffer_sized(false, None), texture_2d(TextureSampleType::Uint)];
+    let shared = [uniform_buffer_sized(false, None), texture_2d(TextureSampleType::Uint), output(), output()];
     (0..).zip(shared.iter().chain(rest)).map(|(binding, entry)| entry.build(binding, ShaderStages::COMPUTE)).collect()
 }
 
@@ -57,12 +95,34 @@ fn written(format: TextureFormat) -> BindGroupLayoutEntryBuilder {
     texture_storage_2d(format, StorageTextureAccess::WriteOnly)
 }
 
+fn input() -> BindGroupLayoutEntryBuilder {
+    storage_buffer_read_only_sized(false, None)
+}
+
+fn output() -> BindGroupLayoutEntryBuilder {
+    storage_buffer_sized(false, None)
+}
+
 impl Kernels {
     pub fn new(assets: &AssetServer, adapter: &RenderAdapterInfo) -> Self {
-        let software = adapter.device_type == wgpu::DeviceType::Cpu;
-        let bindings = layout(&[written(TextureFormat::Rgba32Uint), uniform_buffer_sized(false, None)]);
-        let step_bits = Kernel::new(load_embedded_asset!(assets, "step_bits.wgsl"), "step_bits", &bindings);
-        Self { software, jobs: JOBS.map(|job| Self::describe(assets, job)), ready: default(), step_bits }
+        let next_cells = written(TextureFormat::Rgba32Uint);
+        let bits_shader = load_embedded_asset!(assets, "step_bits.wgsl");
+        let bits_layout = layout(&[next_cells]);
+        let for_bytes = |entry_point| {
+            let bindings = layout(&[next_cells, input(), output(), output()]);
+            Kernel::new(load_embedded_asset!(assets, "step_bytes.wgsl"), entry_point, &bindings)
+        };
+        Self {
+            spread: if adapter.device_type == wgpu::DeviceType::Cpu { Spread::SOFTWARE } else { Spread::HARDWARE },
+            jobs: JOBS.map(|job| Self::describe(assets, job)),
+            ready: default(),
+            step_bits: Kernel::new(bits_shader.clone(), "step_bits", &bits_layout),
+            batches: Batches::new(bits_shader, BindGroupLayoutDescriptor::new("step_bits", &bits_layout)),
+            step_blocks: for_bytes("step_blocks"),
+            step_tree: for_bytes("step_tree"),
+            step_range: for_bytes("step_range"),
+            sum_rows: for_bytes("sum_rows"),
+        }
     }
 
     /// Whether every [`Job`] can run.
@@ -79,48 +139,75 @@ impl Kernels {
     }
 
     fn describe(assets: &AssetServer, job: Job) -> Kernel {
-        let (input, output) = (storage_buffer_read_only_sized(false, None), storage_buffer_sized(false, None));
-        let edit = || (load_embedded_asset!(assets, "edit.wgsl"), layout(&[written(TextureFormat::Rgba32Uint), input]));
-        let read = || (load_embedded_asset!(assets, "read.wgsl"), layout(&[input, output]));
+        let plan = || (load_embedded_asset!(assets, "plan.wgsl"), layout(&[output()]));
+        let edit =
+            || (load_embedded_asset!(assets, "edit.wgsl"), layout(&[written(TextureFormat::Rgba32Uint), input()]));
+        let read = || (load_embedded_asset!(assets, "read.wgsl"), layout(&[input(), output()]));
+        let painting = uniform_buffer_sized(false, None);
         let (entry_point, (shader, bindings)) = match job {
-            Job::StepTable => (
-                "step_table",
-                (load_embedded_asset!(assets, "step_table.wgsl"), layout(&[written(TextureFormat::Rgba32Uint)])),
-            ),
+            Job::PlanStep => ("plan_step", plan()),
+            Job::WakeEdited => ("wake_edited", plan()),
+            Job::WakeAll => ("wake_all", plan()),
             Job::Fill => ("fill_rect", edit()),
             Job::Patch => ("patch_texels", edit()),
             Job::Transfer => ("transfer", edit()),
             Job::Count => ("count_cells", read()),
             Job::Read => ("read_rect", read()),
+            Job::PlanPaint => (
+                "plan_paint",
+                (load_embedded_asset!(assets, "plan_paint.wgsl"), layout(&[painting, output(), output()])),
+            ),
             Job::Paint => {
-                let bindings =
-                    layout(&[written(TextureFormat::Rgba16Float), uniform_buffer_sized(false, None), input, output]);
-                ("paint", (load_embedded_asset!(assets, "paint.wgsl"), bindings))
+                let bindings = [painting, output(), written(TextureFormat::Rgba16Float), input(), output(), input()];
+                ("paint", (load_embedded_asset!(assets, "paint.wgsl"), layout(&bindings)))
             }
         };
         Kernel::new(shader, entry_point, &bindings)
     }
 
     /// What steps `board` by `generations`, or nothing while that compiles.
-    pub fn steppers(&mut self, cache: &PipelineCache, board: &Board, generations: u64) -> Option<Steppers> {
-        let software = self.software;
-        if board.totals.is_none() {
-            return Some(Steppers { single: self.get(Job::StepTable).clone(), batch: None, software });
+    pub fn steppers(&mut self, cache: &mut PipelineCache, board: &Board, generations: u64) -> Option<Steppers> {
+        let recycler = &self.ready.first()?.recycler;
+        let alone = |single| Steppers { sum_rows: None, single, batch: None };
+        match &board.rule.family {
+            Family::Block(_) => self.step_blocks.ready(cache, recycler).map(alone),
+            Family::Table(_) => self.step_tree.ready(cache, recycler).map(alone),
+            Family::Range(_) => {
+                let sum_rows = self.sum_rows.ready(cache, recycler);
+                let single = self.step_range.ready(cache, recycler);
+                Some(Steppers { sum_rows: Some(sum_rows?), ..alone(single?) })
+            }
+            Family::Totals(_) => {
+                let defines = self.single_defines(board);
+                let single = self.step_bits.ready_with(cache, recycler, defines);
+                if generations < BATCH {
+                    return single.map(alone);
+                }
+                let batch = self.batches.pipeline(cache, self.batch_defines(board))?;
+                Some(Steppers { batch: Some(single.as_ref()?.with_pipeline(batch)), ..alone(single?) })
+            }
         }
+    }
+
+    /// A single step reads the rule from the uniform.
+    fn single_defines(&self, board: &Board) -> Vec<ShaderDefVal> {
         let edges = match board.edges {
             LifeEdges::Dead => "DEAD_EDGES",
             LifeEdges::Wrap if board.size.x.is_multiple_of(128) => "WRAP_AT_TEXELS",
             LifeEdges::Wrap => "WRAP_ANYWHERE",
         };
-        let single = self.variant(cache, edges, None);
-        let batch = (generations >= BATCH).then(|| self.variant(cache, edges, board.totals));
-        Some(Steppers { single: single?, batch: batch.map_or(Some(None), |batch| batch.map(Some))?, software })
+        vec![edges.into(), ShaderDefVal::UInt("THREADS".into(), self.spread.threads_in_group)]
     }
 
-    /// A batch kernel has the rule's `totals` compiled in. A single step reads them from the uniform.
-    fn variant(&mut self, cache: &PipelineCache, edges: &str, totals: Option<[u32; 2]>) -> Option<ReadyKernel> {
-        let rule = totals.into_iter().flat_map(|totals| ["BIRTHS", "SURVIVALS"].into_iter().zip(totals));
-        let defines = rule.map(|(name, counts)| ShaderDefVal::UInt(name.into(), counts)).chain([edges.into()]);
-        self.step_bits.ready_with(cache, &self.ready.first()?.recycler, defines.collect())
+    /// A batch has it compiled in.
+    pub fn batch_defines(&self, board: &Board) -> Vec<ShaderDefVal> {
+        let mut defines = self.single_defines(board);
+        if let Family::Totals([births, survivals]) = board.rule.family {
+            defines.extend([
+                ShaderDefVal::UInt("BIRTHS".into(), births),
+                ShaderDefVal::UInt("SURVIVALS".into(), survivals),
+            ]);
+        }
+        defines
     }
 }

@@ -1,24 +1,29 @@
 // The fast path: one bit for each cell, and 32 cells in each operation.
 //
 // A thread walks down a strip that is one texel wide, with 16 cells of margin on each side. Each
-// generation keeps its last two rows in registers and feeds the next, so eight generations cost
+// generation keeps its last two rows in registers and feeds the next, so nine generations cost
 // one read and one write. Wrong cells creep in from the margin's ends, one for each generation.
-// With BIRTHS and SURVIVALS defined it runs eight generations of that rule; otherwise one.
+// With BIRTHS and SURVIVALS defined it runs nine generations of that rule; otherwise one.
+//
+// Both numbers are odd, so wherever cells repeat every second generation, the two textures hold the two phases
+// whichever step came last. Cells that do not repeat wake their surroundings.
 
-#import bevy_relief::life_cells::{bits_before, board, load_bits, load_texel, texel_position, thread_index}
+#import bevy_relief::life_cells::{bits_before, board, load_bits, load_texel, texel_position}
+#import bevy_relief::life_tiles::{Strip, planned_strip, stack_at, tile_bit, tiles, wake_around_bits}
 
-@group(0) @binding(2) var next_cells: texture_storage_2d<rgba32uint, write>;
-// The rows that each thread keeps, in x.
-@group(0) @binding(3) var<uniform> strip: vec4u;
+@group(0) @binding(4) var next_cells: texture_storage_2d<rgba32uint, write>;
+
+const THREADS: u32 = #{THREADS}u;
 
 #ifdef BIRTHS
-const GENERATIONS: i32 = 8;
+const GENERATIONS: i32 = 9;
 
 fn totals() -> vec2u {
     return vec2(#{BIRTHS}u, #{SURVIVALS}u);
 }
 #else
-const GENERATIONS: i32 = 1;
+// The second is only compared.
+const GENERATIONS: i32 = 2;
 
 fn totals() -> vec2u {
     return board.totals;
@@ -133,18 +138,36 @@ fn advance(history: ptr<function, History>, below: Row, y: i32, inside: Row) -> 
     return bounded(Row(head, next_word(middle.tail, fourth, fifth, vec2(0u))), y, inside);
 }
 
-@compute @workgroup_size(64)
-fn step_bits(@builtin(global_invocation_id) id: vec3u) {
-    let column = thread_index(id) % board.columns;
-    let first = i32(thread_index(id) / board.columns * strip.x);
-    let height = i32(board.size.y);
-    if first >= height {
-        return;
-    }
-    let end = min(first + i32(strip.x), height);
+// The cells of a strip that differ from two generations before: which in a row, and between which rows.
+struct Restless {
+    bits: vec4u,
+    first_row: i32,
+    last_row: i32,
+}
+
+fn difference(a: Row, b: Row) -> vec4u {
+    return without_margins(Row(a.head ^ b.head, a.tail ^ b.tail));
+}
+
+fn is_in(strip: Strip, y: i32) -> bool {
+    return y >= i32(strip.first_row) && y < i32(strip.end_row);
+}
+
+fn note(restless: Restless, bits: vec4u, strip: Strip, y: i32) -> Restless {
+    let counts = is_in(strip, y) && any(bits != vec4(0u));
+    return Restless(
+        restless.bits | select(vec4(0u), bits, counts),
+        select(restless.first_row, min(restless.first_row, y), counts),
+        select(restless.last_row, max(restless.last_row, y), counts),
+    );
+}
+
+fn step_strip(strip: Strip) {
+    let column = strip.column;
     let own_bits = bits_before(board.size.x, column);
     let inside = with_margins(select(0xffffffffu, 0u, column == 0u), own_bits, bits_before(board.size.x, column + 1u).x);
 
+    // Each holds two rows of the generation that its `advance` takes in.
     var history_a: History;
     var history_b: History;
     var history_c: History;
@@ -153,23 +176,62 @@ fn step_bits(@builtin(global_invocation_id) id: vec3u) {
     var history_f: History;
     var history_g: History;
     var history_h: History;
-    var source = u32(first + GENERATIONS * (height - 1)) % board.size.y;
-    for (var y = first - GENERATIONS; y < end + GENERATIONS; y++) {
+    var history_i: History;
+    var restless = Restless(vec4(0u), i32(strip.end_row), 0);
+    var blinking = 0u;
+    var source = (strip.first_row + u32(GENERATIONS) * (board.size.y - 1u)) % board.size.y;
+    for (var y = i32(strip.first_row) - GENERATIONS; y < i32(strip.end_row) + GENERATIONS; y++) {
         var row = bounded(load_row(column, source), y, inside);
         source = select(source + 1u, 0u, source + 1u == board.size.y);
         // Written out, since WGSL cannot ask for a loop to be unrolled.
+        let start = history_a.above;
         row = advance(&history_a, row, y - 1, inside);
-#ifdef BIRTHS
         row = advance(&history_b, row, y - 2, inside);
+        restless = note(restless, difference(row, start) & own_bits, strip, y - 2);
+#ifdef BIRTHS
         row = advance(&history_c, row, y - 3, inside);
         row = advance(&history_d, row, y - 4, inside);
         row = advance(&history_e, row, y - 5, inside);
         row = advance(&history_f, row, y - 6, inside);
         row = advance(&history_g, row, y - 7, inside);
+        let seventh = history_h.above;
         row = advance(&history_h, row, y - 8, inside);
+        let written = advance(&history_i, row, y - 9, inside);
+        restless = note(restless, difference(written, seventh) & own_bits, strip, y - 9);
+        let other_phase = history_i.above;
+#else
+        let written = history_b.above;
+        let other_phase = start;
 #endif
-        if y - GENERATIONS >= first {
-            textureStore(next_cells, texel_position(column, u32(y - GENERATIONS)), without_margins(row) & own_bits);
+        if is_in(strip, y - GENERATIONS) {
+            let written_row = u32(y - GENERATIONS);
+            textureStore(next_cells, texel_position(column, written_row), without_margins(written) & own_bits);
+            blinking |= select(0u, tile_bit(written_row), any((difference(written, other_phase) & own_bits) != vec4(0u)));
+        }
+    }
+
+    atomicOr(&tiles.stacks[stack_at(column, strip.first_row)].blinking, blinking);
+    if any(restless.bits != vec4(0u)) {
+        wake_around_bits(column, restless.bits, u32(restless.first_row), u32(restless.last_row));
+    }
+}
+
+// Enough threads to fill the device help themselves to strips, so the dispatch need not wait for the plan's count.
+// Each takes no more than its share, since a software device ends a thread's loops after 65535 turns.
+@compute @workgroup_size(THREADS)
+fn step_bits(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let plan = &tiles.plans[board.side];
+    if id.x == 0u {
+        tiles.last_run = atomicLoad(&(*plan).tiles);
+    }
+    let count = atomicLoad(&(*plan).strips);
+    for (var taken_by_all = 0u; taken_by_all < count; taken_by_all += groups.x * THREADS) {
+        if atomicLoad(&(*plan).taken) >= count {
+            break;
+        }
+        let strip = planned_strip(atomicAdd(&(*plan).taken, 1u));
+        if strip.end_row > 0u {
+            step_strip(strip);
         }
     }
 }

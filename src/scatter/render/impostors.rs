@@ -112,7 +112,10 @@ impl ImpostorSettler {
         let bindings: Vec<_> = unsettled.iter().map(|region| bind(&**region)).collect();
         let turns: Vec<_> = bindings.iter().map(|bindings| &bindings[..]).collect();
         if !turns.is_empty() {
-            kernel.dispatch_by_turns(context, &turns, uvec2(most_instances.div_ceil(THREADS), 1), turns.len() as u64);
+            let mut pass = context.command_encoder().begin_compute_pass(&default());
+            for bindings in turns {
+                kernel.bind(bindings).set_in(&mut pass).dispatch_workgroups(most_instances.div_ceil(THREADS), 1, 1);
+            }
         }
         Some(())
     }

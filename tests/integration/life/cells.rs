@@ -1,13 +1,13 @@
-//! The cells, against known populations and the CPU.
+//! The cells, against known populations and a plain simulation.
 
 use bevy::prelude::*;
 use bevy_relief::{
-    life::{LifeEdges, LifeSaved, Pattern},
+    life::{LifeEdges, LifeProcessor, LifeSaved, Pattern},
     prelude::*,
 };
 
 use super::{
-    GUN, pattern,
+    GUN, PROCESSORS, pattern,
     reference::{Automaton, FAMILIES},
 };
 use crate::{
@@ -38,7 +38,10 @@ fn known_patterns_reach_their_known_populations() {
         (pattern("2b3o$bo2bo$o3bo$o2bo$3o!"), "B36/S23:T200,150", &[(12, 24), (24, 24), (36, 48)]),
     ];
     let board = rig.board(Life::empty(1, 1));
-    for (start, rule, populations) in cases {
+    for ((start, rule, populations), processor) in
+        cases.into_iter().flat_map(|case| PROCESSORS.map(|on| (case.clone(), on)))
+    {
+        rig.life(board).processor = processor;
         rig.life(board).load(&start.with_rule(Some(rule))).unwrap();
         populations.iter().fold(0, |reached, &(generation, population)| {
             rig.life(board).step(generation - reached);
@@ -51,7 +54,7 @@ fn known_patterns_reach_their_known_populations() {
 }
 
 #[test]
-fn random_rules_of_every_family_match_the_cpu_cell_for_cell() {
+fn random_rules_of_every_family_match_a_plain_simulation_cell_for_cell() {
     let sizes = [
         (1, 1),
         (2, 3),
@@ -77,15 +80,17 @@ fn random_rules_of_every_family_match_the_cpu_cell_for_cell() {
             let start =
                 Pattern::from_fn(size, |_| random.u8(..automaton.states.min(4)) * u8::from(random.bool())).unwrap();
             let generations = *random.choice(&[9, 11, 19, 23]).unwrap();
-            let mut life = Life::empty(size.x, size.y).with_rule(&automaton.rule).with_edges(edges).with_paused(true);
-            life.stamp(&start, IVec2::ZERO).unwrap();
-            life.step(generations);
-            rig.insert(board, life);
-            assert!(
-                rig.cells(board) == automaton.run(&start, edges, generations),
-                "{} on {size} with {edges:?} after {generations}",
-                automaton.rule
-            );
+            let expected = automaton.run(&start, edges, generations);
+            for processor in PROCESSORS {
+                let mut life =
+                    Life::empty(size.x, size.y).with_edges(edges).with_paused(true).with_processor(processor);
+                automaton.give_to(&mut life);
+                life.stamp(&start, IVec2::ZERO).unwrap();
+                life.step(generations);
+                rig.insert(board, life);
+                let case = format!("{} on {size} with {edges:?} after {generations}", automaton.rule);
+                assert!(rig.cells(board) == expected, "{case}, {processor:?}");
+            }
         }
     }
 }
@@ -104,9 +109,11 @@ fn a_glider_comes_home_on_a_small_torus_and_wraps_on_the_largest() {
 
     // One glider crosses the fold in the texture, and one the corner.
     // The second rule differs from Life only where no glider goes, and needs the table.
-    for (side, rule, moved) in [(16384, "B3/S23", 3), (8192, "B37c/S23", 1)] {
+    let cases = PROCESSORS.map(|processor| [(16384, "B3/S23", 3, processor), (8192, "B37c/S23", 1, processor)]);
+    for (side, rule, moved, processor) in cases.concat() {
         let corners = [IVec2::splat(-3), ivec2(700, side / 2 - 3)];
-        let mut life = Life::empty(side as u32, side as u32).with_rule(rule).with_paused(true);
+        let mut life =
+            Life::empty(side as u32, side as u32).with_rule(rule).with_paused(true).with_processor(processor);
         corners.iter().for_each(|&corner| life.stamp(&glider, corner).unwrap());
         life.step(4 * moved as u64);
         rig.insert(board, life);
@@ -126,7 +133,10 @@ fn a_glider_comes_home_on_a_small_torus_and_wraps_on_the_largest() {
 #[test]
 fn edits_steps_and_reads_happen_in_order_even_before_the_gpu_is_ready() {
     let mut rig = Rig::new();
-    let mut life = Life::new(150, 40);
+    PROCESSORS.into_iter().for_each(|processor| check_order(&mut rig, Life::new(150, 40).with_processor(processor)));
+}
+
+fn check_order(rig: &mut Rig, mut life: Life) {
     let whole = URect::new(0, 0, 150, 40);
     life.clear();
     life.fill(URect::new(126, 5, 131, 6), 1);
@@ -160,6 +170,11 @@ fn a_random_fill_depends_on_its_seed_alone_and_boards_keep_apart() {
     });
     let [first, same_seed, other_seed] = boards.map(|board| rig.cells(board));
     assert!(first == same_seed && first != other_seed && (17_500..18_500).contains(&first.cells().count()));
+    for rule in ["B3/S23", "23/3/3"] {
+        let mut life = Life::empty(300, 200).with_rule(rule).with_processor(LifeProcessor::Cpu);
+        life.randomize(0.3, 1);
+        assert!(life.cells_now().unwrap().pattern(URect::new(0, 0, 300, 200)) == first);
+    }
     rig.life(boards[2]).step(30);
     assert!(rig.cells(boards[2]) != other_seed && rig.cells(boards[0]) == first);
 }

@@ -15,7 +15,7 @@ use crate::{
 const VERSION_1: &str = include_str!("../../fixtures/version_1.rle");
 
 /// The same cells in every form.
-pub const FORMS: [&str; 30] = [
+pub const FORMS: [&str; 32] = [
     "x = 13, y = 5\nbo$12bo3$3o!",
     "bo$12bo3$3o!",
     "x = 13, y = 5, rule = B3/S23\nbo$12bo3$3o",
@@ -44,6 +44,8 @@ pub const FORMS: [&str; 30] = [
     "#Life 1.05\n#D two blocks\n#R 23/3\n#P -6 -2\n.*\n............*\n#P -6 2\n***\n",
     "#Life 1.05\n#N\n#P -6 -2\n.*\n............*\n.\n.\n***",
     "#Life 1.06\n-5 -2\n6 -1\n-6 2\n-5\t2\n-4 2\n",
+    "#MCell 4.20\n#GAME Life\n#RULE 23/3\n#BOARD 200x150\n#D text\n#L .A$12.\n#L A3$3A",
+    "#MCell 2.0\r\n#RULE 23/3\r\n#COLORING 1\r\n#L $$..B$13.aC$$$.2AC\r\n",
     "[M2] (golly 3.3)\n#R B3/S23\n.*$$$$***$\n$....*$\n4 1 2 0 0\n",
     "[M2]\n1 0 1 0 0\n1 0 0 1 0\n1 1 1 0 0\n1 1 0 0 0\n2 1 0 0 0\n2 2 0 0 0\n2 3 4 0 0\n3 5 0 7 0\n3 0 6 0 0\n4 8 9 0 0\n",
 ];
@@ -81,6 +83,8 @@ fn a_bad_file_is_refused_with_its_line_and_cause() {
         ("!Name\n.O\n.X\n", 3, "'X'"),
         ("#Life 1.06\n0 0\n1 one\n", 3, "whole numbers"),
         ("[M2]\n*$\n4 1 2 0 0\n", 3, "earlier nodes"),
+        ("#MCell\n#L A\n#L 2?", 3, "'?'"),
+        ("#MCell\n#RULE 23/3\n#BOARD wide\n#L A", 3, "#BOARD 200x150"),
         (&deep_tree, 59, "limit"),
     ] {
         let error = text.parse::<Pattern>().unwrap_err();

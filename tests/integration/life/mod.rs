@@ -1,12 +1,16 @@
+mod budget;
 mod cells;
 pub mod files;
 mod golly;
 mod picture;
+mod processors;
 mod reference;
+mod sleep;
+pub mod tables;
 
 use bevy::prelude::*;
 use bevy_relief::{
-    life::{LifeCells, LifeView, Pattern},
+    life::{LifeCells, LifeProcessor, LifeView, Pattern},
     prelude::*,
 };
 
@@ -14,6 +18,8 @@ use crate::rig::Rig;
 
 pub const GUN: &str =
     "24bo$22bobo$12b2o6b2o12b2o$11bo3bo4b2o12b2o$2o8bo5bo3b2o$2o8bo3bob2o4bobo$10bo5bo7bo$11bo3bo$12b2o!";
+
+pub const PROCESSORS: [LifeProcessor; 2] = [LifeProcessor::Gpu, LifeProcessor::Cpu];
 
 pub fn pattern(text: &str) -> Pattern {
     text.parse().unwrap()

@@ -2,17 +2,18 @@
 
 use bevy::prelude::*;
 use bevy_relief::{
-    life::{LifeView, Pattern},
+    life::{LifeProcessor, LifeView, Pattern},
     prelude::*,
 };
 
+use super::PROCESSORS;
 use crate::rig::{Rig, looking, pixels};
 
 const ALIVE: Vec3 = vec3(1.0, 0.9, 0.5);
 const TRAIL: Vec3 = vec3(0.15, 0.1, 0.45);
 
 /// In sRGB, row by row.
-fn painted(rig: &mut Rig, board: Entity) -> Vec<Vec3> {
+pub fn painted(rig: &mut Rig, board: Entity) -> Vec<Vec3> {
     let image = rig.get::<LifeImage>(board).image().unwrap().clone();
     let channels: Vec<_> =
         rig.read_image(&image).1.as_chunks().0.iter().map(|&bytes| half::f16::from_le_bytes(bytes).to_f32()).collect();
@@ -22,8 +23,13 @@ fn painted(rig: &mut Rig, board: Entity) -> Vec<Vec3> {
 #[test]
 fn the_image_and_its_trail_are_exact_after_up_to_four_steps_in_a_frame() {
     let mut rig = Rig::new();
+    PROCESSORS.into_iter().for_each(|processor| check_trail(&mut rig, processor));
+}
+
+fn check_trail(rig: &mut Rig, processor: LifeProcessor) {
     let size = uvec2(37, 23);
-    let [board, twin] = [(); 2].map(|()| rig.spawn(Life::new(size.x, size.y).with_paused(true)));
+    let [board, twin] =
+        [(); 2].map(|()| rig.spawn(Life::new(size.x, size.y).with_paused(true).with_processor(processor)));
     let mut history = vec![rig.cells(twin)];
     for steps in [0, 1, 2, 3, 0, 4, 1] {
         for _ in 0..steps {
@@ -32,7 +38,7 @@ fn the_image_and_its_trail_are_exact_after_up_to_four_steps_in_a_frame() {
         }
         rig.life(board).step(steps);
         rig.frames(1);
-        for (cell, shown) in pixels(size).zip(painted(&mut rig, board)) {
+        for (cell, shown) in pixels(size).zip(painted(rig, board)) {
             let expected = match history.iter().rev().position(|cells| cells.state(cell) == 1) {
                 Some(0) => ALIVE,
                 Some(age) => TRAIL * 0.92_f32.powi(age as i32),
@@ -43,15 +49,17 @@ fn the_image_and_its_trail_are_exact_after_up_to_four_steps_in_a_frame() {
     }
     rig.life(board).step(37);
     let cells = rig.cells(board);
-    assert!(
-        pixels(size).zip(painted(&mut rig, board)).all(|(cell, shown)| (cells.state(cell) == 1) == (shown.x > 0.9))
-    );
+    assert!(pixels(size).zip(painted(rig, board)).all(|(cell, shown)| (cells.state(cell) == 1) == (shown.x > 0.9)));
 }
 
 #[test]
 fn a_large_board_shows_density_and_zooms_to_its_cells() {
     let mut rig = Rig::new();
-    let mut life = Life::empty(4096, 4096).with_paused(true);
+    PROCESSORS.into_iter().for_each(|processor| check_density(&mut rig, processor));
+}
+
+fn check_density(rig: &mut Rig, processor: LifeProcessor) {
+    let mut life = Life::empty(4096, 4096).with_paused(true).with_processor(processor);
     life.stamp(
         &Pattern::from_fn(UVec2::splat(512), |cell| u8::from(cell % 2 == UVec2::ZERO)).unwrap(),
         ivec2(1024, 2048),
@@ -59,7 +67,7 @@ fn a_large_board_shows_density_and_zooms_to_its_cells() {
     .unwrap();
     let board = rig.spawn((life, LifeView::default().with_resolution(UVec2::splat(256))));
     rig.settle();
-    let (image, quarter) = (painted(&mut rig, board), Srgba::gamma_function_inverse(0.25));
+    let (image, quarter) = (painted(rig, board), Srgba::gamma_function_inverse(0.25));
     assert!(
         pixels(UVec2::splat(256))
             .zip(image)
@@ -73,7 +81,7 @@ fn a_large_board_shows_density_and_zooms_to_its_cells() {
     rig.settle();
     assert!(
         pixels(UVec2::splat(8))
-            .zip(painted(&mut rig, board))
+            .zip(painted(rig, board))
             .all(|(pixel, shown)| (shown.x > 0.9) == (pixel / 2 == uvec2(2, 2)))
     );
     assert_eq!(rig.get::<LifeView>(board).cell_at(rig.get(board), vec2(0.75, 0.5)), vec2(1025.0, 2048.0));
