@@ -4,7 +4,7 @@ mod common;
 
 use std::path::{Path, PathBuf};
 
-use bevy::{app::ScheduleRunnerPlugin, input::mouse::AccumulatedMouseScroll, prelude::*};
+use bevy::{input::mouse::AccumulatedMouseScroll, prelude::*};
 use bevy_relief::{
     life::{LifeEdges, LifeProcessor, LifeSaved, LifeView, Pattern, RuleTable},
     prelude::*,
@@ -15,8 +15,16 @@ const KEYS: &str =
     "Left mouse: draw, with Shift erase   Right mouse: pan   Wheel: zoom   P: pause   N: step   Up, Down: speed
 Space: new soup   C: clear   1-6: well-known patterns   S: save   Drop a pattern file on the window to open it";
 const CLASSIC_SIZE: UVec2 = uvec2(200, 150);
-const WELL_KNOWN: [&str; 6] =
-    ["gosper_gun.rle", "acorn.rle", "r_pentomino.cells", "replicator.rle", "clocks.rle", "bugs.rle"];
+/// Built in, so that a page has them too.
+const WELL_KNOWN: [(&str, &str); 6] = [
+    ("gosper_gun.rle", include_str!("../assets/patterns/gosper_gun.rle")),
+    ("acorn.rle", include_str!("../assets/patterns/acorn.rle")),
+    ("r_pentomino.cells", include_str!("../assets/patterns/r_pentomino.cells")),
+    ("replicator.rle", include_str!("../assets/patterns/replicator.rle")),
+    ("clocks.rle", include_str!("../assets/patterns/clocks.rle")),
+    ("bugs.rle", include_str!("../assets/patterns/bugs.rle")),
+];
+const WIRE_WORLD: &str = include_str!("../assets/patterns/WireWorld.rule");
 /// A trail has faded from sight after this many generations.
 const TRAIL_LENGTH: u64 = 60;
 
@@ -51,11 +59,24 @@ struct Arguments {
 }
 
 impl Arguments {
-    fn board(&self, file: Option<&Path>) -> Result<Life, String> {
+    fn board_of_file(&self, path: &Path) -> Result<Life, String> {
+        let pattern = Pattern::open(path).map_err(|error| format!("{}: {error}", path.display()))?;
+        self.board(Some((path, pattern)))
+    }
+
+    fn well_known_board(&self, name: &str, text: &str) -> Result<Life, String> {
+        let pattern: Pattern = text.parse().map_err(|error| format!("{name}: {error}"))?;
+        let table: RuleTable = WIRE_WORLD.parse().map_err(|error| format!("WireWorld.rule: {error}"))?;
+        let needs_table = pattern.rule().is_some_and(|rule| rule.starts_with(table.name()));
+        self.board(Some((Path::new(name), if needs_table { pattern.with_table(&table) } else { pattern })))
+    }
+
+    /// With no pattern, the classic soup.
+    fn board(&self, file: Option<(&Path, Pattern)>) -> Result<Life, String> {
+        let (file, pattern) = file.unzip();
         let named = |error: &dyn ToString| {
             file.map(|path| format!("{}: ", path.display())).unwrap_or_default() + &error.to_string()
         };
-        let pattern = file.map(Pattern::open).transpose().map_err(|error| named(&error))?;
         let needed = pattern.as_ref().map_or(UVec2::ZERO, Pattern::size);
         let roomy = (2 * needed).max(needed + 256).min(needed.max(UVec2::splat(Life::MAX_TABLE_SIDE)));
         let mut life = Life::empty(0, 0).with_processor(if self.cpu { LifeProcessor::Cpu } else { LifeProcessor::Gpu });
@@ -96,24 +117,13 @@ struct Script(Option<u64>);
 
 fn main() -> AppExit {
     let mut arguments: Arguments = common::arguments();
-    let life = arguments.board(arguments.file.as_deref()).unwrap_or_else(|error| common::fail(error));
-    let mut app = App::new();
-    if arguments.generations.is_some() && arguments.flags.screenshot.is_none() {
-        let plugins = common::headless::plugins(default()).disable::<bevy::log::LogPlugin>();
-        app.add_plugins((plugins, LifePlugin::default(), ScheduleRunnerPlugin::default()));
-        app.world_mut().spawn((
-            life.with_paused(true),
-            LifeView::default().with_resolution(UVec2::ONE).with_zoom(1e5),
-            Unfinished::default(),
-        ));
-    } else {
-        app = common::app("life", &mut arguments.flags, KEYS);
-        let image = app.world().resource::<Assets<Image>>().reserve_handle();
-        let view = LifeView::default().with_resolution(arguments.flags.size);
-        let sprite = Sprite { custom_size: Some(arguments.flags.size.as_vec2()), ..Sprite::from_image(image.clone()) };
-        app.world_mut().spawn((Name::new("Board"), life, view, LifeImage::new(image), sprite, Unfinished::default()));
-        app.world_mut().spawn((Camera2d, Msaa::Off));
-    }
+    let life = arguments.file.as_deref().map_or_else(|| arguments.board(None), |path| arguments.board_of_file(path));
+    let life = life.unwrap_or_else(|error| common::fail(error));
+    let mut app = match arguments.generations {
+        #[cfg(not(target_family = "wasm"))]
+        Some(_) if arguments.flags.screenshot.is_none() => app_with_no_picture(life),
+        _ => app_with_picture(life, &mut arguments.flags),
+    };
     let scripted = arguments.generations.is_some() || arguments.flags.screenshot.is_some();
     if scripted {
         app.insert_resource(Script(Some(arguments.generations.unwrap_or(0)))).add_systems(Update, run_script);
@@ -130,8 +140,28 @@ fn main() -> AppExit {
         );
     }
     let exit = app.insert_resource(arguments).run();
-    RESULT.get().inspect(|result| println!("{result}"));
+    RESULT.get().inspect(|result| common::say(result));
     exit
+}
+
+#[cfg(not(target_family = "wasm"))]
+fn app_with_no_picture(life: Life) -> App {
+    let mut app = App::new();
+    let plugins = common::headless::plugins(default()).disable::<bevy::log::LogPlugin>();
+    app.add_plugins((plugins, LifePlugin::default(), bevy::app::ScheduleRunnerPlugin::default()));
+    let view = LifeView::default().with_resolution(UVec2::ONE).with_zoom(1e5);
+    app.world_mut().spawn((life.with_paused(true), view, Unfinished::default()));
+    app
+}
+
+fn app_with_picture(life: Life, flags: &mut Flags) -> App {
+    let mut app = common::app("life", flags, KEYS);
+    let image = app.world().resource::<Assets<Image>>().reserve_handle();
+    let view = LifeView::default().with_resolution(flags.size);
+    let sprite = Sprite { custom_size: Some(flags.size.as_vec2()), ..Sprite::from_image(image.clone()) };
+    app.world_mut().spawn((Name::new("Board"), life, view, LifeImage::new(image), sprite, Unfinished::default()));
+    app.world_mut().spawn((Camera2d, Msaa::Off));
+    app
 }
 
 /// Printed last, after the screenshot's own line.
@@ -163,7 +193,12 @@ fn run_script(
             script.0 = None;
         }
         None => {
-            RESULT.get_or_init(|| format!("generation {} population {}", status.generation, status.population));
+            let result =
+                RESULT.get_or_init(|| format!("generation {} population {}", status.generation, status.population));
+            // A page never exits.
+            if cfg!(target_family = "wasm") {
+                common::say(result);
+            }
             commands.entity(entity).remove::<Unfinished>();
             if arguments.flags.screenshot.is_none() {
                 exit.write(AppExit::Success);
@@ -193,8 +228,8 @@ fn report(
     }
 }
 
-fn open(path: &Path, arguments: &Arguments, life: &mut Life, help: &mut Help) {
-    match arguments.board(Some(path)) {
+fn open(path: &Path, board: Result<Life, String>, life: &mut Life, help: &mut Help) {
+    match board {
         Ok(opened) => {
             (*life, help.news) =
                 (opened.with_speed(life.speed), format!("Opened {}", path.file_name().unwrap_or_default().display()))
@@ -211,7 +246,7 @@ fn open_dropped_file(
 ) {
     for drop in drops.read() {
         if let FileDragAndDrop::DroppedFile { path_buf, .. } = drop {
-            open(path_buf, &arguments, &mut life, &mut help);
+            open(path_buf, arguments.board_of_file(path_buf), &mut life, &mut help);
         }
     }
 }
@@ -278,12 +313,8 @@ fn press_keys(
                     KeyCode::Digit6,
                 ];
                 let Some(index) = digits.iter().position(|digit| digit == key) else { continue };
-                open(
-                    &Path::new(&common::headless::assets().file_path).join("patterns").join(WELL_KNOWN[index]),
-                    &arguments,
-                    &mut life,
-                    &mut help,
-                );
+                let (name, text) = WELL_KNOWN[index];
+                open(Path::new(name), arguments.well_known_board(name, text), &mut life, &mut help);
             }
         }
     }

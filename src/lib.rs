@@ -12,6 +12,7 @@
     allow(dead_code, unused_imports, unused_macros, reason = "the plugins that are left out use these")
 )]
 
+mod background;
 #[cfg(any(feature = "terrain", feature = "life", feature = "bake"))]
 mod files;
 mod gpu;
@@ -40,6 +41,7 @@ pub mod terrain;
 #[cfg(feature = "water")]
 pub mod water;
 
+pub use background::BakingBudget;
 pub use gpu::GpuVertexSystems;
 /// The version of `noise` that this crate takes.
 pub use noise;

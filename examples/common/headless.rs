@@ -1,18 +1,9 @@
 //! Bevy without a window, for screenshots, tests and benchmarks.
 
 use bevy::{
-    app::PluginGroupBuilder,
     asset::UnapprovedPathMode,
-    log::{Level, LogPlugin},
     prelude::*,
-    render::{
-        RenderPlugin,
-        pipelined_rendering::PipelinedRenderingPlugin,
-        render_resource::{TextureFormat, TextureUsages},
-        settings::WgpuSettings,
-    },
-    window::ExitCondition,
-    winit::WinitPlugin,
+    render::render_resource::{TextureFormat, TextureUsages},
 };
 
 /// The checkout's `assets` folder, wherever the program is run from.
@@ -27,7 +18,15 @@ pub fn assets() -> AssetPlugin {
 }
 
 /// Each `App::update` draws a whole frame, with no pipeline left compiling.
-pub fn plugins(settings: WgpuSettings) -> PluginGroupBuilder {
+#[cfg(not(target_family = "wasm"))]
+pub fn plugins(settings: bevy::render::settings::WgpuSettings) -> bevy::app::PluginGroupBuilder {
+    use bevy::{
+        log::{Level, LogPlugin},
+        render::{RenderPlugin, pipelined_rendering::PipelinedRenderingPlugin},
+        window::ExitCondition,
+        winit::WinitPlugin,
+    };
+
     DefaultPlugins
         .set(WindowPlugin { primary_window: None, exit_condition: ExitCondition::DontExit, ..default() })
         .set(RenderPlugin { render_creation: settings.into(), synchronous_pipeline_compilation: true, ..default() })
@@ -45,6 +44,7 @@ pub fn target(size: UVec2) -> Image {
 }
 
 /// Does what `App::run` does before the first frame.
+#[cfg(not(target_family = "wasm"))]
 pub fn start(app: &mut App) {
     while app.plugins_state() == bevy::app::PluginsState::Adding {
         bevy::tasks::tick_global_task_pools_on_main_thread();

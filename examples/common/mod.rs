@@ -4,10 +4,17 @@
 pub mod classic;
 pub mod headless;
 pub mod outdoors;
+#[cfg(not(target_family = "wasm"))]
 mod screenshot;
+mod settling;
+#[cfg(target_family = "wasm")]
+mod web;
 
 #[allow(unused_imports, reason = "each example uses only a part")]
-pub use screenshot::Unfinished;
+pub use settling::Unfinished;
+#[cfg(target_family = "wasm")]
+#[allow(unused_imports, reason = "each example uses only a part")]
+pub use web::{fail, say};
 
 use std::{
     fmt::Display,
@@ -82,7 +89,11 @@ fn point(text: &str) -> Result<Vec3, String> {
 
 /// Reads the command line. A mistake in it gets one line.
 pub fn arguments<A: clap::Parser>() -> A {
-    A::try_parse().unwrap_or_else(|error| {
+    #[cfg(target_family = "wasm")]
+    let parsed = A::try_parse_from(web::command_line());
+    #[cfg(not(target_family = "wasm"))]
+    let parsed = A::try_parse();
+    parsed.unwrap_or_else(|error| {
         if !error.use_stderr() {
             error.exit();
         }
@@ -92,6 +103,12 @@ pub fn arguments<A: clap::Parser>() -> A {
     })
 }
 
+#[cfg(not(target_family = "wasm"))]
+pub fn say(line: &str) {
+    println!("{line}");
+}
+
+#[cfg(not(target_family = "wasm"))]
 pub fn fail(cause: impl Display) -> ! {
     eprintln!("error: {cause}");
     std::process::exit(1)
@@ -124,17 +141,23 @@ pub fn app(name: &str, flags: &mut Flags, keys: &str) -> App {
     }
     let mut app = App::new();
     app.insert_resource(flags.clone()).insert_resource(Help { keys: keys.into(), ..default() });
+    #[cfg(not(target_family = "wasm"))]
     if let Some(path) = &flags.screenshot {
         app.add_plugins((headless::plugins(default()), ReliefPlugins));
         screenshot::install(&mut app, path.clone(), flags.size);
         return app;
     }
     let window = Window { title: format!("bevy_relief: {name}"), resolution: flags.size.into(), ..default() };
-    let watches = flags.hot_reload || cfg!(feature = "hot_reload");
-    let assets = AssetPlugin { watch_for_changes_override: Some(watches), ..headless::assets() };
+    #[cfg(target_family = "wasm")]
+    let (window, assets) = (web::on_canvas(window), web::assets());
+    #[cfg(not(target_family = "wasm"))]
+    let assets = {
+        let watches = flags.hot_reload || cfg!(feature = "hot_reload");
+        AssetPlugin { watch_for_changes_override: Some(watches), ..headless::assets() }
+    };
     let plugins = DefaultPlugins.set(WindowPlugin { primary_window: Some(window), ..default() }).set(assets);
     app.add_plugins((plugins, ReliefPlugins, RenderDiagnosticsPlugin, FreeCameraPlugin, PanOrbitCameraPlugin))
-        .add_systems(Startup, spawn_help)
+        .add_systems(Startup, spawn_help.run_if(|flags: Res<Flags>| flags.screenshot.is_none()))
         .add_systems(Update, show_help)
         .add_systems(
             Last,
@@ -144,6 +167,8 @@ pub fn app(name: &str, flags: &mut Flags, keys: &str) -> App {
             )
                 .chain(),
         );
+    #[cfg(target_family = "wasm")]
+    web::install(&mut app, flags);
     app
 }
 

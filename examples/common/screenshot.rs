@@ -5,33 +5,15 @@ use std::{path::PathBuf, time::Duration};
 use bevy::{
     app::ScheduleRunnerPlugin,
     camera::{CameraUpdateSystems, RenderTarget, ShadowLodOrigin},
-    core_pipeline::Core3d,
-    ecs::schedule::ScheduleLabel,
     prelude::*,
-    render::{
-        RenderApp,
-        camera::CameraRenderGraph,
-        view::screenshot::{Screenshot, ScreenshotCaptured},
-    },
+    render::view::screenshot::{Screenshot, ScreenshotCaptured},
     time::TimeUpdateStrategy,
 };
-use bevy_relief::{prelude::*, scatter::ScatterStatus, terrain::TerrainError, water::LakeStatus};
 
-use super::{fail, headless};
-
-/// Shaders load, and meshes and shadows arrive, within this many frames.
-const CALM_FRAMES: u32 = 6;
-
-/// While any entity has this, the screenshot waits.
-#[derive(Component, Default)]
-pub struct Unfinished(Option<UntypedHandle>);
-
-impl Unfinished {
-    /// Waits only until this asset has loaded.
-    pub fn until_loaded(asset: impl Into<UntypedHandle>) -> Self {
-        Self(Some(asset.into()))
-    }
-}
+use super::{
+    fail, headless,
+    settling::{self, CALM_FRAMES, Scene},
+};
 
 #[derive(Resource)]
 struct Picture {
@@ -40,11 +22,8 @@ struct Picture {
     size: UVec2,
 }
 
-#[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
-struct DrawNothing;
-
 pub fn install(app: &mut App, path: PathBuf, size: UVec2) {
-    app.sub_app_mut(RenderApp).init_schedule(DrawNothing);
+    settling::install(app);
     let image = app.world_mut().resource_mut::<Assets<Image>>().add(headless::target(size));
     // Time stands still, so that a picture is the same on any machine.
     app.insert_resource(TimeUpdateStrategy::ManualDuration(Duration::ZERO))
@@ -66,41 +45,11 @@ fn redirect_cameras(
     }
 }
 
-fn take_when_settled(
-    mut commands: Commands,
-    (unfinished, mut terrains, boards, lakes): (
-        Query<&Unfinished>,
-        Query<(&TerrainStatus, Option<&ScatterStatus>, &mut Visibility)>,
-        Query<&LifeStatus>,
-        Query<&LakeStatus>,
-    ),
-    (materials, spheres): (Res<Assets<NormalMapped>>, Res<Assets<SphereMaterial>>),
-    (picture, assets): (Res<Picture>, Res<AssetServer>),
-    mut cameras: Query<&mut CameraRenderGraph, With<Camera3d>>,
-    mut calm_frames: Local<u32>,
-) {
-    for (status, scatter, mut visibility) in &mut terrains {
-        status.error().filter(|error| !matches!(error, TerrainError::MissingMap(_))).inspect(|error| fail(error));
-        // Drawing a terrain while it loads would only take the processor from its baking.
-        let is_loaded = status.is_loaded() && (*calm_frames > 0 || scatter.is_none_or(ScatterStatus::is_settled));
-        visibility.set_if_neq(if is_loaded { Visibility::Inherited } else { Visibility::Hidden });
-    }
-    let settled = unfinished
-        .iter()
-        .all(|waiting| waiting.0.as_ref().is_some_and(|asset| assets.is_loaded_with_dependencies(asset)))
-        && terrains
-            .iter()
-            .all(|(status, scatter, _)| status.is_settled() && scatter.is_none_or(ScatterStatus::is_settled))
-        && lakes.iter().all(LakeStatus::is_settled)
-        && boards.iter().all(LifeStatus::is_settled)
-        && materials.iter().all(|(_, material)| material.is_ready())
-        && spheres.iter().all(|(_, sphere)| sphere.extension.is_ready());
-    *calm_frames = if settled || *calm_frames >= CALM_FRAMES { *calm_frames + 1 } else { 0 };
+fn take_when_settled(mut commands: Commands, mut scene: Scene, picture: Res<Picture>, mut calm_frames: Local<u32>) {
+    let is_settled = scene.is_settled(*calm_frames > 0);
+    *calm_frames = if is_settled || *calm_frames >= CALM_FRAMES { *calm_frames + 1 } else { 0 };
     // A frame of terrain takes seconds on a software adapter, so only those around the picture are drawn.
-    let draws = terrains.is_empty() || calm_frames.abs_diff(CALM_FRAMES) <= 1;
-    for mut graph in &mut cameras {
-        graph.0 = if draws { Core3d.intern() } else { DrawNothing.intern() };
-    }
+    scene.draw_terrain(calm_frames.abs_diff(CALM_FRAMES) <= 1);
     if *calm_frames == CALM_FRAMES {
         commands.spawn(Screenshot::image(picture.image.clone())).observe(save);
     }

@@ -13,7 +13,7 @@ use bevy::{
         render_resource::{TextureFormat, TextureSampleType, TextureUsages},
         renderer::{RenderAdapterInfo, RenderDevice},
     },
-    tasks::{AsyncComputeTaskPool, Task, futures::check_ready},
+    tasks::{Task, futures::check_ready},
 };
 use half::f16;
 
@@ -22,7 +22,10 @@ use super::{
     texels::{Channel, MapError, Texels, check_shape},
     watch::{ImageWatcher, is_loading, report_unusable},
 };
-use crate::gpu::losses::{DeviceLosses, count_losses};
+use crate::{
+    background,
+    gpu::losses::{DeviceLosses, count_losses},
+};
 
 /// No image ever has this handle. Bevy does not draw a material that waits for an image.
 pub(crate) const NOT_YET: Handle<Image> = uuid_handle!("7b0e1f0c-5d0b-4c57-9a55-3f6f4b1de2a1");
@@ -183,16 +186,15 @@ fn start(source: &Image, kind: MapKind, device: &RenderDevice, adapter: &RenderA
             ..tiling_sampler(adapter)
         },
     });
-    let pool = AsyncComputeTaskPool::get();
     if format.is_compressed() && samplable {
         let mut image = Image { sampler, asset_usage: default(), ..source.clone() };
         if kind != MapKind::Color {
             image.texture_descriptor.format = format.remove_srgb_suffix();
         }
-        return Ok(Start::Converting(pool.spawn(async move { (image, false) })));
+        return Ok(Start::Converting(background::spawn(async move { (image, false) })));
     }
     let texels = Texels::of(source)?.into_owned();
-    Ok(Start::Converting(pool.spawn(async move { (Image { sampler, ..convert(&texels, kind) }, true) })))
+    Ok(Start::Converting(background::spawn(async move { (Image { sampler, ..convert(&texels, kind) }, true) })))
 }
 
 fn convert(texels: &Texels, kind: MapKind) -> Image {

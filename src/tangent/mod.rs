@@ -30,6 +30,7 @@ pub struct TangentSpacePlugin;
 impl Plugin for TangentSpacePlugin {
     fn build(&self, app: &mut App) {
         if crate::gpu::has_renderer(app) && !app.is_plugin_added::<Self>() {
+            crate::gpu::add_once(app, crate::background::BackgroundPlugin);
             load_shader_library!(app, "tangent.wgsl");
             load_shader_library!(app, "shading.wgsl");
             #[cfg(any(feature = "normal_mapped", feature = "sphere"))]

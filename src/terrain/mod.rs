@@ -74,7 +74,9 @@ pub use field::{
 pub(crate) use level::has_unsaved_changes;
 #[cfg(feature = "water")]
 pub(crate) use level::register_part_settings;
-pub use level::{EditsFile, LevelError, LevelFile, RegisterLevelComponent, TerrainEdits, TerrainLevel, save_level};
+pub use level::{
+    EditsFile, LevelError, LevelFile, RegisterLevelComponent, TerrainEdits, TerrainLevel, level_to_bytes, save_level,
+};
 pub use material::{RegisterTerrainMaterial, TerrainExtension, TerrainExtensionPlugin};
 pub use mesh::TerrainPatch;
 #[cfg(feature = "bake")]
@@ -125,6 +127,7 @@ impl Plugin for TerrainPlugin {
         init_plugin_state::<TerrainState>(app);
         register_types(app);
         order_stages(app);
+        add_once(app, crate::background::BackgroundPlugin);
         app.add_plugins((
             field::FieldPlugin,
             streaming::StreamingPlugin,

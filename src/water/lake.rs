@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bevy::{
     prelude::*,
-    tasks::{AsyncComputeTaskPool, Task, futures::check_ready},
+    tasks::{Task, futures::check_ready},
 };
 
 use super::{
@@ -13,6 +13,7 @@ use super::{
     body::Body,
 };
 use crate::{
+    background,
     settings::builders,
     terrain::{Erode, Terrain, TerrainChanged, TerrainQuery, shapes::ShapeBuilder},
 };
@@ -135,7 +136,7 @@ pub(super) fn fill_lakes(
                     wanted_level,
                     reach: lake.reach,
                 };
-                filling.task = Some(AsyncComputeTaskPool::get().spawn(async move { flood.run() }));
+                filling.task = Some(background::spawn(async move { flood.run() }));
                 (filling.is_current, filling.changed) = (true, None);
             }
         }

@@ -10,7 +10,7 @@ use bevy_egui::egui::{self, Ui};
 
 use super::{
     TerrainTools,
-    chooser::{AssetFolder, Chooser, name_of},
+    chooser::{AssetFolder, Chooser, Chosen, name_of},
     edit,
     toolbar::undo_and_redo,
 };
@@ -45,7 +45,7 @@ pub(super) struct Homes {
 pub(super) struct Files {
     chooser: Chooser<Task>,
     /// What waits for the user's yes, since it would lose something.
-    question: Option<(Task, PathBuf)>,
+    question: Option<(Task, Chosen)>,
     /// It gives news. On a thread of its own, since it may hold one for minutes.
     export: Option<JoinHandle<String>>,
     #[cfg(feature = "bake")]
@@ -101,28 +101,29 @@ impl Files {
                 self.chooser.open(Task::Open, "Open a level", path.parent());
             }
             if ui.button("Save").clicked() {
-                chosen = Some((Task::Save, path.clone()));
+                chosen = Some((Task::Save, path.clone().into()));
             }
             ui.menu_button("More", |ui| self.more(ui, &path));
             ui.separator();
             undo_and_redo(ui, world, tools);
         });
-        if let Some((task, path)) = chosen.or(self.chooser.show(ui)) {
-            let path = with_extension(task, path);
+        if let Some((task, mut file)) = chosen.or(self.chooser.show(ui)) {
+            file.path = with_extension(task, file.path);
+            let path = &file.path;
             let would_lose = match task {
                 Task::Open | Task::Import => is_unsaved,
-                Task::Save => path.exists() && Some(&path) != home.as_ref(),
-                Task::ExportSplatMaps => first_splat_map(&path).exists(),
+                Task::Save => path.exists() && Some(path) != home.as_ref(),
+                Task::ExportSplatMaps => first_splat_map(path).exists(),
                 _ => path.exists(),
             };
             if would_lose {
-                self.question = Some((task, path));
+                self.question = Some((task, file));
             } else {
-                self.carry_out(task, &path, world, terrain, tools);
+                self.carry_out(task, &file, world, terrain, tools);
             }
         }
-        if let Some((task, path)) = self.ask(ui) {
-            self.carry_out(task, &path, world, terrain, tools);
+        if let Some((task, file)) = self.ask(ui) {
+            self.carry_out(task, &file, world, terrain, tools);
         }
         if let Some(export) = self.export.take_if(|export| export.is_finished()) {
             tools.news = export.join().unwrap_or_else(|_| "The export failed".into());
@@ -156,8 +157,8 @@ impl Files {
     }
 
     /// Gives what was asked about, once the user has said yes.
-    fn ask(&mut self, ui: &Ui) -> Option<(Task, PathBuf)> {
-        let (task, path) = self.question.as_ref()?;
+    fn ask(&mut self, ui: &Ui) -> Option<(Task, Chosen)> {
+        let (task, Chosen { path, .. }) = self.question.as_ref()?;
         let (question, yes) = match task {
             Task::Open | Task::Import => {
                 (format!("The terrain has unsaved changes. Lose them, and open {}?", name_of(path)), "Lose them")
@@ -175,10 +176,11 @@ impl Files {
         self.question.take_if(|_| is_agreed || is_refused || modal.should_close()).filter(|_| is_agreed)
     }
 
-    fn carry_out(&mut self, task: Task, path: &Path, world: &mut World, terrain: Entity, tools: &mut TerrainTools) {
+    fn carry_out(&mut self, task: Task, file: &Chosen, world: &mut World, terrain: Entity, tools: &mut TerrainTools) {
+        let path = &file.path;
         let outcome = match task {
-            Task::Open => open(path, world, terrain, tools),
-            Task::Import => import(path, world, terrain, tools),
+            Task::Open => open(file, world, terrain, tools),
+            Task::Import => import(file, world, terrain, tools),
             Task::Save => save(path, world, terrain),
             _ => self.export(task, path, world, terrain, tools),
         };
@@ -214,6 +216,9 @@ impl Files {
             }
             Ok(vec![path])
         };
+        if cfg!(target_family = "wasm") {
+            return write().map(|_| "Exported");
+        }
         let export = move || {
             let names = |paths: Vec<PathBuf>| paths.iter().map(|path| name_of(path)).collect::<Vec<_>>().join(", ");
             write().map_or_else(|error| error.to_string(), |paths| format!("Exported {}", names(paths)))
@@ -242,14 +247,15 @@ fn first_splat_map(path: &Path) -> PathBuf {
 
 fn save(path: &Path, world: &mut World, terrain: Entity) -> Outcome {
     // A new game has no folder of assets yet.
+    #[cfg(not(target_family = "wasm"))]
     path.parent().map(std::fs::create_dir_all).transpose()?;
     world.resource_mut::<Homes>().saving.push(path.into());
     save_level(path).apply(world.entity_mut(terrain));
     Ok("Saving")
 }
 
-fn open(path: &Path, world: &mut World, terrain: Entity, tools: &mut TerrainTools) -> Outcome {
-    let level = LevelFile::open(path, world.resource())?;
+fn open(file: &Chosen, world: &mut World, terrain: Entity, tools: &mut TerrainTools) -> Outcome {
+    let level = file.level(world.resource())?;
     let has_closure = world.get::<Terrain>(terrain).is_some_and(|terrain| terrain.source.is_in_code());
     if level.lacks_source() && !has_closure {
         return Err("it was made on a closure or a streamed map, which this terrain lacks".into());
@@ -260,8 +266,8 @@ fn open(path: &Path, world: &mut World, terrain: Entity, tools: &mut TerrainTool
     Ok("Opened")
 }
 
-fn import(path: &Path, world: &mut World, terrain: Entity, tools: &mut TerrainTools) -> Outcome {
-    let map = Heightmap::open(path, &default())?;
+fn import(file: &Chosen, world: &mut World, terrain: Entity, tools: &mut TerrainTools) -> Outcome {
+    let map = file.heightmap()?;
     start_afresh(world, terrain, tools);
     let map = world.resource_mut::<Assets<Heightmap>>().add(map);
     world.entity_mut(terrain).insert(Terrain::from_heightmap(map));

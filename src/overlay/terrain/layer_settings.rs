@@ -1,7 +1,5 @@
 //! The look and the rules of the chosen layer.
 
-use std::path::Path;
-
 use bevy::{
     asset::RenderAssetUsages,
     image::{CompressedImageFormats, ImageSampler, ImageType},
@@ -11,7 +9,7 @@ use bevy_egui::egui::{self, Ui};
 
 use super::{
     TerrainTools,
-    chooser::{AssetFolder, Chooser, name_of},
+    chooser::{AssetFolder, Chooser, Chosen, name_of},
     rows::{band, number, row},
 };
 use crate::terrain::{Band, GroundTexture, TerrainLayer, TerrainLayers};
@@ -60,13 +58,14 @@ impl LayerSettings {
                 }
             });
         });
-        if let Some((map_of, path)) = self.chooser.show(ui) {
-            match load(world, &folder, &path) {
+        if let Some((map_of, file)) = self.chooser.show(ui) {
+            let name = name_of(&file.path);
+            match load(world, &folder, file) {
                 Ok(image) => {
                     *map_of(&mut layers, index) = Some(image);
                     is_changed = true;
                 }
-                Err(cause) => tools.news = format!("{}: {cause}", name_of(&path)),
+                Err(cause) => tools.news = format!("{name}: {cause}"),
             }
         }
         if is_changed {
@@ -76,14 +75,13 @@ impl LayerSettings {
 }
 
 /// An image among the game's assets is named by its path. Any other is read now, and saved in the level.
-fn load(world: &mut World, assets: &AssetFolder, path: &Path) -> Result<Handle<Image>> {
-    let path = path.canonicalize()?;
+fn load(world: &mut World, assets: &AssetFolder, Chosen { path, contents }: Chosen) -> Result<Handle<Image>> {
     if let Some(relative) = assets.path_within(&path) {
         return Ok(world.resource::<AssetServer>().load(relative));
     }
     let extension = path.extension().unwrap_or_default().to_string_lossy();
     let image = Image::from_buffer(
-        &std::fs::read(&path)?,
+        &contents.map_or_else(|| std::fs::read(&path), Ok)?,
         ImageType::Extension(&extension),
         CompressedImageFormats::BC,
         true,

@@ -72,7 +72,8 @@ impl ScatterSettings {
                 if scatter.grass.is_none() && ui.button("Grass").clicked() {
                     scatter.grass = Some(default());
                 }
-                if ui.button("A glTF file…").clicked() {
+                // A page cannot look through the game's assets.
+                if cfg!(not(target_family = "wasm")) && ui.button("A glTF file…").clicked() {
                     self.chooser.open((), "A model among the game's assets", Some(folder));
                 }
             });
@@ -83,8 +84,8 @@ impl ScatterSettings {
                 }
             }
         });
-        if let Some(((), path)) = self.chooser.show(ui) {
-            added = kind_from_file(world, folder, &path).inspect_err(|cause| tools.news = cause.clone()).ok();
+        if let Some(((), file)) = self.chooser.show(ui) {
+            added = kind_from_file(world, folder, &file.path).inspect_err(|cause| tools.news = cause.clone()).ok();
         }
         if let Some(mut kind) = added {
             let stem = kind.name.clone();

@@ -17,14 +17,14 @@ use bevy::{
     ecs::system::{SystemParam, SystemState},
     platform::collections::HashSet,
     prelude::*,
-    tasks::{AsyncComputeTaskPool, Task, futures::check_ready},
+    tasks::{Task, futures::check_ready},
 };
 
 use super::{
     placement::Rulebook,
     settings::{Level, Scatter, ScatterKind, ScatterModel, ScatterState, ScatterStatus, Shape, Stage, report_problems},
 };
-use crate::{gpu::compute::ComputeDevice, settings::within};
+use crate::{background, gpu::compute::ComputeDevice, settings::within};
 use figure::{Figure, Swatches};
 use nursery::Nursery;
 
@@ -199,7 +199,7 @@ fn begin(world: &mut World, terrain: Entity, key: u32) {
     slot.sources = swatches.sources;
     slot.work = match gathered {
         Ok(models) if models.is_empty() => Work::Failed("it has no models".into()),
-        Ok(models) => Work::Baking(AsyncComputeTaskPool::get().spawn(bake(models, has_impostors))),
+        Ok(models) => Work::Baking(background::spawn(bake(models, has_impostors))),
         Err(Lack::Loading) => Work::Loading,
         Err(Lack::Unusable(cause)) => Work::Failed(cause),
     };

@@ -4,11 +4,12 @@ use bevy::{
     platform::collections::HashMap,
     prelude::*,
     render::renderer::RenderAdapterInfo,
-    tasks::{AsyncComputeTaskPool, Task, futures::check_ready},
+    tasks::{Task, futures::check_ready},
 };
 
 use super::{Lack, Part};
 use crate::{
+    background,
     maps::mips::tiling_sampler,
     scatter::{
         plants::{Fabric, FabricMaps, Plant},
@@ -40,7 +41,7 @@ impl Nursery {
     /// Nothing while its maps are being painted.
     fn material(&mut self, world: &mut World, fabric: Fabric) -> Option<Handle<StandardMaterial>> {
         if !self.materials.contains_key(&fabric) {
-            let paint = || AsyncComputeTaskPool::get().spawn(async move { fabric.maps() });
+            let paint = || background::spawn(async move { fabric.maps() });
             let maps = check_ready(self.painting.entry(fabric).or_insert_with(paint))?;
             self.painting.remove(&fabric);
             let sampler = tiling_sampler(world.resource::<RenderAdapterInfo>());

@@ -9,7 +9,10 @@ use bevy::{
     tasks::{AsyncComputeTaskPool, Task, futures::check_ready, futures_lite::future::yield_now},
 };
 
-use crate::terrain::{Area, samples_of};
+use crate::{
+    background,
+    terrain::{Area, samples_of},
+};
 
 /// In sides of a square: how far a camera may move before the squares around it are looked at again.
 const STRIDE: f64 = 0.125;
@@ -166,7 +169,7 @@ impl<T: Send + Sync + 'static> Squares<T> {
             });
             let jobs: Vec<_> = jobs.collect();
             let make = maker();
-            let task = AsyncComputeTaskPool::get().spawn(async move {
+            let task = background::spawn(async move {
                 let mut values = Vec::new();
                 for (index, stale, old) in jobs {
                     values.push((index, make(Area::square(index, side), stale, old.as_deref())));

@@ -7,16 +7,19 @@ use std::sync::Arc;
 
 use bevy::{
     platform::collections::{HashMap, HashSet},
-    tasks::{AsyncComputeTaskPool, Task, futures::check_ready},
+    tasks::{Task, futures::check_ready},
 };
 
 use super::{
     bake::{Rebaked, Snapshot, Tile, is_touched},
     resident::Resident,
 };
-use crate::terrain::{
-    field::{Dirty, Field, Ground},
-    lod::Node,
+use crate::{
+    background,
+    terrain::{
+        field::{Dirty, Field, Ground},
+        lod::Node,
+    },
 };
 
 /// Tasks cannot be reordered once started, so a short queue keeps urgent tiles from waiting.
@@ -120,14 +123,14 @@ impl Baker {
         let new_tiles = unfinished.iter().map(|(node, _)| *node).collect();
         for (node, task) in unfinished {
             let rebake = rebaker();
-            self.new_tiles.insert(node, AsyncComputeTaskPool::get().spawn(async move { rebake(task.await).tile }));
+            self.new_tiles.insert(node, background::spawn(async move { rebake(task.await).tile }));
         }
         self.refresh = Some(Refresh { snapshot, dirty, survey, rebakes, new_tiles });
     }
 }
 
 fn spawn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Task<T> {
-    AsyncComputeTaskPool::get().spawn(async move { work() })
+    background::spawn(async move { work() })
 }
 
 /// Drops something on another thread, since freeing a whole source or survey takes milliseconds.

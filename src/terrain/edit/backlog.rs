@@ -2,12 +2,12 @@
 
 use std::{collections::VecDeque, sync::Arc};
 
-use bevy::{
-    prelude::*,
-    tasks::{AsyncComputeTaskPool, TaskPool},
-};
+use bevy::prelude::*;
 
-use crate::terrain::{components::Terrain, field::edits::LazyChunk};
+use crate::{
+    background,
+    terrain::{components::Terrain, field::edits::LazyChunk},
+};
 
 #[derive(Component, Default)]
 pub(crate) struct Backlog {
@@ -31,15 +31,20 @@ impl Backlog {
 
     /// Has a task work `chunks` out.
     pub fn push(&mut self, chunks: impl Iterator<Item = LazyChunk>) {
-        let work_out = |chunks: &[LazyChunk]| chunks.iter().for_each(|chunk| _ = chunk.get());
         self.unfinished.retain(|chunks| !chunks.iter().rev().all(LazyChunk::is_worked_out));
         let chunks: Arc<[_]> = chunks.collect();
         let unfinished = Arc::downgrade(&chunks);
         self.unfinished.push_back(chunks);
-        let task = async move { unfinished.upgrade().inspect(|chunks| work_out(chunks)).is_some() };
-        AsyncComputeTaskPool::get_or_init(TaskPool::default).spawn(task).detach();
+        let task = async move {
+            let Some(chunks) = unfinished.upgrade() else { return };
+            for chunk in chunks.iter() {
+                chunk.get();
+                background::pause().await;
+            }
+        };
+        background::spawn(task).detach();
         if self.unfinished.len() > Self::MAX_EDITS {
-            self.unfinished.pop_front().inspect(|oldest| work_out(oldest));
+            self.unfinished.pop_front().inspect(|oldest| oldest.iter().for_each(|chunk| _ = chunk.get()));
         }
     }
 }

@@ -8,6 +8,7 @@ use super::{
     drainage::{Drainage, neighbours},
     plane::{Plane, random},
 };
+use crate::background::pause;
 
 /// The first level has at most this many samples along its shorter side.
 const COARSEST_SIDE: usize = 96;
@@ -50,7 +51,7 @@ pub(super) struct Carved {
 
 impl Carving {
     /// `report` is given the part that is done. Nothing if it returns false.
-    pub fn carve(&self, source: Plane, report: &mut dyn FnMut(f32) -> bool) -> Option<Carved> {
+    pub async fn carve(&self, source: Plane, mut report: impl FnMut(f32) -> bool) -> Option<Carved> {
         let mut sources = vec![source];
         while let Some(finer) = sources.last().filter(|finer| finer.columns.min(finer.rows) > COARSEST_SIDE) {
             sources.push(finer.halved());
@@ -64,20 +65,22 @@ impl Carving {
         let mut heights = sources.last()?.clone();
         for (level, source) in sources.iter().enumerate().rev() {
             let steepness = self.steepness(source);
+            pause().await;
             if let Some(coarser) = sources.get(level + 1) {
                 heights = self.refined(heights, coarser, source, &steepness);
             }
             for round in 0..rounds_at(level) {
+                pause().await;
                 heights = self.uplifted(heights, source);
-                self.cut(&mut heights, &steepness, self.seed.wrapping_add(100 * level as u32 + round / 4));
+                self.cut(&mut heights, &steepness, self.seed.wrapping_add(100 * level as u32 + round / 4)).await;
                 work_done += work_at(level);
                 report(work_done / all_work).then_some(())?;
             }
         }
 
         let bedrock = heights.clone();
-        self.shed_scree(&mut heights);
-        let drainage = self.fill_hollows(&mut heights);
+        self.shed_scree(&mut heights).await;
+        let drainage = self.fill_hollows(&mut heights).await;
         let sediment = heights.clone().zip(&bedrock, |top, rock| (top - rock).max(0.0));
         Some(Carved { heights, drainage, sediment })
     }
@@ -114,9 +117,9 @@ impl Carving {
     }
 
     /// One round of streams cutting down.
-    fn cut(&self, ground: &mut Plane, steepness: &Plane, seed: u32) {
+    async fn cut(&self, ground: &mut Plane, steepness: &Plane, seed: u32) {
         let cell = self.cell(ground);
-        let drainage = Drainage::new(ground, cell, self.sea_level, seed);
+        let drainage = Drainage::new(ground, cell, self.sea_level, seed).await;
         let length_of = step_lengths(ground.columns, cell);
         let erodibility = ERODIBILITY * self.strength;
         let heights = &mut ground.values;
@@ -151,10 +154,10 @@ impl Carving {
     }
 
     /// Rock that is steeper than scree sheds a little, which slides until it can lie.
-    fn shed_scree(&self, ground: &mut Plane) {
+    async fn shed_scree(&self, ground: &mut Plane) {
         let cell = self.cell(ground);
         let neighbours = neighbours(ground.columns, cell);
-        let drainage = Drainage::new(ground, cell, self.sea_level, self.seed);
+        let drainage = Drainage::new(ground, cell, self.sea_level, self.seed).await;
         let shed = SHEDDING * self.strength * cell[0];
         let mut loads = vec![0.0_f32; ground.values.len()];
         let heights = &mut ground.values;
@@ -180,9 +183,9 @@ impl Carving {
     }
 
     /// Raises each sample above the one that it drains to.
-    fn fill_hollows(&self, ground: &mut Plane) -> Drainage {
+    async fn fill_hollows(&self, ground: &mut Plane) -> Drainage {
         let cell = self.cell(ground);
-        let drainage = Drainage::new(ground, cell, self.sea_level, self.seed);
+        let drainage = Drainage::new(ground, cell, self.sea_level, self.seed).await;
         let length_of = step_lengths(ground.columns, cell);
         for &sample in &drainage.order {
             let (sample, receiver) = (sample as usize, drainage.receivers[sample as usize] as usize);

@@ -5,8 +5,10 @@
 //! finds a way out of every hollow. Heights are sorted into buckets, which keeps the time linear.
 
 use super::plane::{Plane, random};
+use crate::background::pause;
 
 const BUCKETS: usize = 1 << 16;
+const SAMPLES_BETWEEN_PAUSES: usize = 1 << 14;
 
 #[derive(Clone, Copy, PartialEq)]
 enum State {
@@ -85,7 +87,7 @@ impl Shore {
 
 impl Drainage {
     /// The outlets are the edge, and whatever lies at or under `sea_level`.
-    pub fn new(ground: &Plane, cell: [f32; 2], sea_level: f32, seed: u32) -> Self {
+    pub async fn new(ground: &Plane, cell: [f32; 2], sea_level: f32, seed: u32) -> Self {
         let Plane { columns, rows, values: heights } = ground;
         let (low, high) = heights.iter().fold((f32::MAX, f32::MIN), |(low, high), &one| (low.min(one), high.max(one)));
         let buckets_a_unit = (BUCKETS - 1) as f32 / (high - low).max(1e-6);
@@ -107,32 +109,39 @@ impl Drainage {
 
         let mut order = Vec::with_capacity(heights.len());
         // Past a rim, the flood runs down to the hollow's floor and rises from there.
-        while let Some(sample) = shore.pop(order.len(), seed) {
-            let mut spot = spots[sample];
-            let is_outlet = spot.way == NO_WAY;
-            let mut steepest = 0.0;
-            for (way, &(offset, length)) in neighbours.iter().enumerate() {
-                // From an outlet on the edge a step may wrap around, but only to another outlet.
-                let index = sample.wrapping_add_signed(offset);
-                let Some(neighbour) = spots.get_mut(index) else { continue };
-                if neighbour.state == State::Unseen {
-                    neighbour.state = State::OnShore;
-                    neighbour.way = OPPOSITES[way];
-                    shore.push(bucket_of(neighbour.height), index);
-                } else if neighbour.state == State::Flooded && !is_outlet {
-                    // Chance keeps streams from running along the grid.
-                    let luck = 0.6 + 0.4 * random(8 * sample + way, seed);
-                    let slope = (spot.height - neighbour.height) / length * luck;
-                    if slope > steepest {
-                        steepest = slope;
-                        spot.way = way as u8;
+        let mut flood_on = || {
+            for _ in 0..SAMPLES_BETWEEN_PAUSES {
+                let Some(sample) = shore.pop(order.len(), seed) else { return false };
+                let mut spot = spots[sample];
+                let is_outlet = spot.way == NO_WAY;
+                let mut steepest = 0.0;
+                for (way, &(offset, length)) in neighbours.iter().enumerate() {
+                    // From an outlet on the edge a step may wrap around, but only to another outlet.
+                    let index = sample.wrapping_add_signed(offset);
+                    let Some(neighbour) = spots.get_mut(index) else { continue };
+                    if neighbour.state == State::Unseen {
+                        neighbour.state = State::OnShore;
+                        neighbour.way = OPPOSITES[way];
+                        shore.push(bucket_of(neighbour.height), index);
+                    } else if neighbour.state == State::Flooded && !is_outlet {
+                        // Chance keeps streams from running along the grid.
+                        let luck = 0.6 + 0.4 * random(8 * sample + way, seed);
+                        let slope = (spot.height - neighbour.height) / length * luck;
+                        if slope > steepest {
+                            steepest = slope;
+                            spot.way = way as u8;
+                        }
                     }
                 }
+                spots[sample] = Spot { state: State::Flooded, ..spot };
+                if !is_outlet {
+                    order.push(sample as u32);
+                }
             }
-            spots[sample] = Spot { state: State::Flooded, ..spot };
-            if !is_outlet {
-                order.push(sample as u32);
-            }
+            true
+        };
+        while flood_on() {
+            pause().await;
         }
 
         let receiver = |(sample, spot): (usize, Spot)| {

@@ -14,7 +14,7 @@ use std::sync::{
 
 use bevy::{
     prelude::*,
-    tasks::{AsyncComputeTaskPool, Task, futures::check_ready},
+    tasks::{Task, futures::check_ready, futures_lite::future::block_on},
 };
 
 use super::{
@@ -25,7 +25,7 @@ use super::{
     schedule::{TerrainStage, TerrainSystems},
     source::{HeightSource, Resampling, heightmap::Heightmap},
 };
-use crate::settings::builders;
+use crate::{background, settings::builders};
 use carve::Carving;
 use plane::Plane;
 
@@ -97,16 +97,25 @@ impl Erode {
 
     /// Erodes a terrain's source on this thread, and leaves the terrain alone. `report` is given the part
     /// that is done, from 0 to 1, and returns whether to go on.
-    pub fn bake(&self, terrain: &TerrainSnapshot, mut report: impl FnMut(f32) -> bool) -> Result<Eroded, ErosionError> {
+    pub fn bake(&self, terrain: &TerrainSnapshot, report: impl FnMut(f32) -> bool) -> Result<Eroded, ErosionError> {
+        block_on(self.bake_with_pauses(terrain, report))
+    }
+
+    async fn bake_with_pauses(
+        &self,
+        terrain: &TerrainSnapshot,
+        mut report: impl FnMut(f32) -> bool,
+    ) -> Result<Eroded, ErosionError> {
         let (settings, field) = terrain.parts();
         let samples = self.samples_for(field)?;
         let size = (field.grid.cell_size * field.grid.bounds().size().as_dvec2()).as_vec2();
-        let source = read_source(field, samples, |done| report(READING_SHARE * done)).ok_or(ErosionError::Cancelled)?;
+        let source =
+            read_source(field, samples, |done| report(READING_SHARE * done)).await.ok_or(ErosionError::Cancelled)?;
 
         let sea_level = self.sea_level.or(settings.water_level).unwrap_or(f32::MIN);
         let carving = Carving { size: size.into(), sea_level, strength: self.strength, seed: self.seed };
         let carved =
-            carving.carve(source, &mut |done| report(READING_SHARE.lerp(1.0, done))).ok_or(ErosionError::Cancelled)?;
+            carving.carve(source, |done| report(READING_SHARE.lerp(1.0, done))).await.ok_or(ErosionError::Cancelled)?;
         Eroded::new(carved, size, field)
     }
 
@@ -123,12 +132,13 @@ impl Erode {
 }
 
 /// The source's heights at `samples` points from edge to edge. Nothing if `report` returns false.
-fn read_source(field: &Field, samples: UVec2, mut report: impl FnMut(f32) -> bool) -> Option<Plane> {
+async fn read_source(field: &Field, samples: UVec2, mut report: impl FnMut(f32) -> bool) -> Option<Plane> {
     let step = field.grid.bounds().size().as_dvec2() / (samples - 1).as_dvec2();
     let mut values = Vec::with_capacity(samples.element_product() as usize);
     for z in 0..samples.y {
         values.extend((0..samples.x).map(|x| field.source_height_between(uvec2(x, z).as_dvec2() * step)));
         report(z as f32 / samples.y as f32).then_some(())?;
+        background::pause().await;
     }
     Some(Plane { columns: samples.x as usize, rows: samples.y as usize, values })
 }
@@ -157,7 +167,7 @@ impl ErosionProgress {
         let report = move |fraction: f32| {
             shared.upgrade().inspect(|done| done.store(fraction.to_bits(), Ordering::Relaxed)).is_some()
         };
-        let task = AsyncComputeTaskPool::get().spawn(async move { copy.bake(&terrain, report) });
+        let task = background::spawn(async move { copy.bake_with_pauses(&terrain, report).await });
         Self { done, task, settings: settings.clone(), source }
     }
 }

@@ -19,6 +19,15 @@ use crate::terrain::edit::{
 };
 
 /// A `.level` file, for a [`TerrainLevel`](super::TerrainLevel).
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::terrain::{LevelFile, TerrainLevel};
+/// fn open_save_game(mut commands: Commands, registry: Res<AppTypeRegistry>, mut levels: ResMut<Assets<LevelFile>>) -> Result {
+///     commands.spawn(TerrainLevel(levels.add(LevelFile::open("saves/first.level", &registry)?)));
+///     Ok(())
+/// }
+/// ```
 #[derive(Asset, TypePath, Clone)]
 #[type_path = "bevy_relief::terrain"]
 pub struct LevelFile {
@@ -33,6 +42,11 @@ impl LevelFile {
     pub fn open(path: impl AsRef<Path>, registry: &AppTypeRegistry) -> Result<Self, LevelError> {
         let contents = Contents::read(BufReader::new(File::open(&path)?), &registry.read())?;
         Ok(Self { contents: Arc::new(contents), path: Some(std::path::absolute(path)?) })
+    }
+
+    /// Reads a file's contents, such as [`level_to_bytes`](super::level_to_bytes) gives.
+    pub fn from_bytes(bytes: &[u8], registry: &AppTypeRegistry) -> Result<Self, LevelError> {
+        Ok(Self { contents: Arc::new(Contents::read(Cursor::new(bytes), &registry.read())?), path: None })
     }
 
     /// Whether it was made on a closure, which the entity that opens it must bring.
@@ -58,7 +72,7 @@ impl AssetLoader for LevelLoader {
     async fn load(&self, reader: &mut dyn Reader, _: &(), _: &mut LoadContext<'_>) -> Result<LevelFile, LevelError> {
         let mut bytes = Vec::new();
         reader.read_to_end(&mut bytes).await?;
-        Ok(LevelFile { contents: Arc::new(Contents::read(Cursor::new(bytes), &self.0.read())?), path: None })
+        LevelFile::from_bytes(&bytes, &self.0)
     }
 
     fn extensions(&self) -> &[&str] {

@@ -15,7 +15,7 @@ pub use parts::RegisterLevelComponent;
 #[cfg(feature = "water")]
 pub(crate) use parts::register_part_settings;
 pub(crate) use parts::register_terrain_settings;
-pub use save::save_level;
+pub use save::{level_to_bytes, save_level};
 pub(crate) use unsaved::has_unsaved_changes;
 
 use bevy::{asset::AssetTrackingSystems, prelude::*};

@@ -33,7 +33,8 @@ use crate::{
 /// ```
 ///
 /// It is written in the background, even if the game exits, and [`TerrainSaved`] tells how it went. A
-/// failure leaves the old file whole. Images that have a file are named by their asset paths.
+/// failure leaves the old file whole. Images that have a file are named by their asset paths. In a browser,
+/// the file is downloaded.
 pub fn save_level(path: impl Into<PathBuf>) -> impl EntityCommand<Out = ()> {
     let path = path.into();
     move |entity: EntityWorldMut| {
@@ -53,6 +54,21 @@ pub fn save_level(path: impl Into<PathBuf>) -> impl EntityCommand<Out = ()> {
             saves.push(terrain, path, move || encoder.map_err(io::Error::other)?());
         }
     }
+}
+
+/// The contents of the file that [`save_level`] would write, for a save game or a server of your own. It blocks
+/// until they are made. [`LevelFile::from_bytes`](super::LevelFile::from_bytes) reads them.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, terrain::level_to_bytes};
+/// fn upload(world: &World, terrain: Single<Entity, With<Terrain>>) -> Result {
+///     info!("{} bytes", level_to_bytes(world, *terrain)?.len());
+///     Ok(())
+/// }
+/// ```
+pub fn level_to_bytes(world: &World, terrain: Entity) -> io::Result<Vec<u8>> {
+    encoder(world, terrain).map_err(io::Error::other)?()
 }
 
 /// What makes the file's contents from the terrain as it is now.

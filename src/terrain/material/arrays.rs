@@ -6,10 +6,10 @@ use bevy::{
     asset::RenderAssetUsages,
     prelude::*,
     render::render_resource::{TextureFormat, TextureViewDescriptor, TextureViewDimension},
-    tasks::AsyncComputeTaskPool,
 };
 
 use crate::{
+    background,
     maps::{
         compressed::Compressed,
         mips::{mipmapped, read_srgb, read_unorm, write_srgb, write_unorm},
@@ -152,8 +152,8 @@ pub(super) async fn array_of(slices: Vec<Slice>, kind: &str, limits: Limits) -> 
     if size != wanted {
         warn!("a terrain's {kind} are scaled down to {} x {} texels, to fit", size.x, size.y);
     }
-    let pool = AsyncComputeTaskPool::get();
-    let tasks: Vec<_> = slices.into_iter().map(|slice| pool.spawn(async move { slice.uncompressed(size) })).collect();
+    let tasks: Vec<_> =
+        slices.into_iter().map(|slice| background::spawn(async move { slice.uncompressed(size) })).collect();
     let mut images = Vec::new();
     for task in tasks {
         images.push(task.await);

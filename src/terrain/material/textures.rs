@@ -6,7 +6,7 @@ use bevy::{
     platform::collections::HashSet,
     prelude::*,
     render::renderer::{RenderAdapterInfo, RenderDevice},
-    tasks::{AsyncComputeTaskPool, Task, futures::check_ready},
+    tasks::{Task, futures::check_ready},
 };
 
 use super::{
@@ -14,6 +14,7 @@ use super::{
     packing::{Packed, Source, Sources, pack, sources_of},
 };
 use crate::{
+    background,
     gpu::losses::DeviceLosses,
     maps::{
         mips::tiling_sampler,
@@ -109,7 +110,7 @@ impl LayerTextures {
         if may_start && self.layers.should_start(&wanted) {
             let distinct: HashSet<_> = sources.iter().flatten().flatten().copied().collect();
             let maps = distinct.into_iter().filter_map(|source| Some((source, workshop.copy(source)?))).collect();
-            let task = AsyncComputeTaskPool::get().spawn(pack(sources.clone(), maps, workshop.limits()));
+            let task = background::spawn(pack(sources.clone(), maps, workshop.limits()));
             self.layers = Job { from: Some(wanted.clone()), task: Some(task) };
         }
         if let Some(Packed { arrays, slices, is_merged, roughness_channel }) = self.layers.take_finished() {
@@ -134,7 +135,7 @@ impl LayerTextures {
         if may_start && self.picture.should_start(&wanted) {
             let slices = wanted.and_then(|id| workshop.copy(Source::Image(id))).map(Slice::Picture);
             let task = array_of(slices.into_iter().collect(), "colour map's texels", workshop.limits());
-            self.picture = Job { from: Some(wanted), task: Some(AsyncComputeTaskPool::get().spawn(task)) };
+            self.picture = Job { from: Some(wanted), task: Some(background::spawn(task)) };
         }
         if let Some(picture) = self.picture.take_finished() {
             self.color_map = picture.map(|picture| workshop.upload(picture, ImageAddressMode::ClampToEdge));

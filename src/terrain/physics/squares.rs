@@ -9,14 +9,17 @@ use bevy::{
     math::DVec2,
     platform::collections::{HashMap, HashSet},
     prelude::*,
-    tasks::{AsyncComputeTaskPool, Task, futures::check_ready},
+    tasks::{Task, futures::check_ready},
 };
 
 use super::shape::{SQUARE_CELLS, samples_of_square};
-use crate::terrain::{
-    field::{Cell, Dirty, Field, Ground},
-    source::Shape,
-    space::{Lattice, Raster, range_of, samples_of, touches},
+use crate::{
+    background,
+    terrain::{
+        field::{Cell, Dirty, Field, Ground},
+        source::Shape,
+        space::{Lattice, Raster, range_of, samples_of, touches},
+    },
 };
 
 /// Sampling this many again takes about a millisecond, since the source's heights are remembered.
@@ -132,8 +135,7 @@ impl Squares {
                 self.replace(square, resample(field, square, &old));
             } else {
                 let field = field.clone();
-                self.refresh
-                    .insert(square, AsyncComputeTaskPool::get().spawn(async move { resample(&field, square, &old) }));
+                self.refresh.insert(square, background::spawn(async move { resample(&field, square, &old) }));
             }
         }
     }

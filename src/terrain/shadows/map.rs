@@ -12,6 +12,7 @@ use half::f16;
 
 use super::sweep::sweep;
 use crate::{
+    background::pause,
     maps::texels::image,
     settings::smoothstep,
     terrain::{
@@ -24,6 +25,8 @@ use crate::{
 const SUN_RADIUS: f32 = 0.0047;
 /// In spacings of the lattice: how far ground may lie under the coarse heights without shading itself.
 const BIAS: f32 = 0.12;
+/// Heights are read this many rows at a time.
+const BAND_ROWS: i32 = 16;
 const SKY_DIRECTIONS: u32 = 6;
 /// The slope of each ring of directions, and the part of an open sky's light that comes from around it.
 const SKY_RINGS: [(f64, f32); 2] = [(0.35, 0.3), (0.85, 0.4)];
@@ -39,7 +42,7 @@ pub(super) struct Skyline {
 
 impl Skyline {
     /// `old` is one of the same lattice, with what has changed since.
-    pub fn new(field: &Field, lattice: Lattice, old: Option<(Arc<Self>, Dirty)>) -> Self {
+    pub async fn new(field: &Field, lattice: Lattice, old: Option<(Arc<Self>, Dirty)>) -> Self {
         let (mut heights, parts) = match old {
             Some((old, dirty)) => {
                 let changed = dirty.iter().filter_map(|change| lattice.within(field.grid.with_beyond(change.samples)));
@@ -47,9 +50,13 @@ impl Skyline {
             }
             None => (Raster::filled(lattice, 0.0), vec![lattice]),
         };
-        for part in parts {
-            let shapes = field.shapes(part);
-            heights.update(part.points, |point, height| *height = shapes[point].height);
+        for Lattice { level, points } in parts {
+            for top in (points.min.y..=points.max.y).step_by(BAND_ROWS as usize) {
+                let band = IRect::new(points.min.x, top, points.max.x, points.max.y.min(top + BAND_ROWS - 1));
+                let shapes = field.shapes(Lattice::new(level, band));
+                heights.update(band, |point, height| *height = shapes[point].height);
+                pause().await;
+            }
         }
 
         let spacing = field.grid.cell_size * f64::from(1 << lattice.level);
@@ -64,7 +71,8 @@ impl Skyline {
                     let width = 0.25 * softness * (steps + 1.0);
                     open_sky[index] -=
                         share / SKY_DIRECTIONS as f32 * smoothstep(-width, width, top - heights.values[index]);
-                });
+                })
+                .await;
             }
         }
         Self { heights, open_sky, spacing }
@@ -73,7 +81,7 @@ impl Skyline {
     /// The image, and the height that it calls 0 and the one that it counts in. `to_sun` is in sample space.
     ///
     /// A texel has the height of the shadow's top in two halves, half the width of its soft edge, and the sky.
-    pub fn shadow_map(&self, to_sun: DVec3) -> (Image, Vec2) {
+    pub async fn shadow_map(&self, to_sun: DVec3) -> (Image, Vec2) {
         let Lattice { level, points } = self.heights.lattice;
         let spacing = self.spacing.max_element() as f32;
         let range = range_of(self.heights.values.iter().copied());
@@ -89,7 +97,8 @@ impl Skyline {
             let coarse = f16::from_f32(top);
             let rest = [top - coarse.to_f32(), half_width / frame.y, self.open_sky[index]].map(f16::from_f32);
             texels[index] = [coarse, rest[0], rest[1], rest[2]].map(f16::to_bits);
-        });
+        })
+        .await;
         let map =
             image((points.size() + 1).as_uvec2(), TextureFormat::Rgba16Float, bytemuck::cast_slice(&texels).to_vec());
         (

@@ -10,7 +10,7 @@ use bevy::{
     prelude::*,
     render::render_resource::ShaderType,
     shader::load_shader_library,
-    tasks::{AsyncComputeTaskPool, Task, futures::check_ready},
+    tasks::{Task, futures::check_ready},
 };
 
 use super::{
@@ -20,7 +20,7 @@ use super::{
     schedule::{TerrainStage, TerrainSystems},
     space::{Grid, Lattice, Placement, lift},
 };
-use crate::{gpu::losses::DeviceLosses, settings::within};
+use crate::{background, gpu::losses::DeviceLosses, settings::within};
 use map::Skyline;
 
 /// In radians: the sun must move this far for a new map.
@@ -136,12 +136,12 @@ impl FarShadows {
             dirty.extend(ground.changes_since(last.revision).filter(|change| change.channels.heights));
             (skyline, dirty)
         });
-        self.task = Some(AsyncComputeTaskPool::get().spawn(async move {
+        self.task = Some(background::spawn(async move {
             let skyline = match old {
                 Some((skyline, dirty)) if dirty.is_empty() => skyline,
-                old => Arc::new(Skyline::new(&field, order.lattice, old)),
+                old => Arc::new(Skyline::new(&field, order.lattice, old).await),
             };
-            let (image, frame) = skyline.shadow_map(order.to_sun);
+            let (image, frame) = skyline.shadow_map(order.to_sun).await;
             (skyline, image, frame)
         }));
     }

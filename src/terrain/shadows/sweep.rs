@@ -5,13 +5,13 @@
 
 use bevy::{math::DVec3, prelude::*};
 
-use crate::terrain::space::Raster;
+use crate::{background::pause, terrain::space::Raster};
 
 /// Calls `found` with the index of each point, the height of the shadow's top over it, and how many
 /// points away the ground is that casts it.
 ///
 /// `to_light` counts points of the lattice along x and z, and the terrain's units along y.
-pub(super) fn sweep(heights: &Raster<f32>, to_light: DVec3, mut found: impl FnMut(usize, f32, f32)) {
+pub(super) async fn sweep(heights: &Raster<f32>, to_light: DVec3, mut found: impl FnMut(usize, f32, f32)) {
     let size = (heights.lattice.points.size() + 1).as_usizevec2();
     // The lines cross one *rank* of points with each step. A rank is a column or a row.
     let is_along_x = to_light.x.abs() > to_light.z.abs();
@@ -25,6 +25,9 @@ pub(super) fn sweep(heights: &Raster<f32>, to_light: DVec3, mut found: impl FnMu
     // Each line's top and the steps since it was lifted. Line `ranks + 1 + n` starts at file n.
     let mut lines = vec![vec2(-1e12, 0.0); files + 2 * ranks + 4];
     for step in 0..ranks {
+        if step % 64 == 0 {
+            pause().await;
+        }
         let rank = if forward > 0.0 { ranks - 1 - step } else { step };
         let index_of = |file: usize| rank * rank_stride + file * file_stride;
         let first_line = (ranks + 1) as f64 - drift * step as f64;

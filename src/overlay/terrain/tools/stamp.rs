@@ -48,10 +48,10 @@ impl Tool for Stamp {
         if ui.button(self.image.as_ref().map_or("Choose an image…", |(name, _)| name)).clicked() {
             self.chooser.open((), "Choose a stamp", None);
         }
-        if let Some(((), path)) = self.chooser.show(ui) {
-            match Heightmap::open(&path, &default()) {
-                Ok(image) => self.image = Some((name_of(&path), image)),
-                Err(error) => *news = format!("{}: {error}", name_of(&path)),
+        if let Some(((), file)) = self.chooser.show(ui) {
+            match file.heightmap() {
+                Ok(image) => self.image = Some((name_of(&file.path), image)),
+                Err(error) => *news = format!("{}: {error}", name_of(&file.path)),
             }
         }
         ui.add(egui::Slider::new(&mut self.height, -2.0..=2.0).text("Height, in radii"));

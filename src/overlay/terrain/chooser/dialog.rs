@@ -1,35 +1,14 @@
-//! Asks for a file.
+//! A file dialog within the overlay.
 
 use std::path::{Path, PathBuf};
 
-use bevy::prelude::*;
 use bevy_egui::egui::Ui;
 use egui_file::FileDialog;
 
-/// Where the game's assets lie on disk.
-#[derive(Resource, Clone, Deref)]
-pub(super) struct AssetFolder(PathBuf);
-
-impl AssetFolder {
-    /// A file's path from this folder, if it is in it.
-    pub fn path_within(&self, file: &Path) -> Option<PathBuf> {
-        Some(file.canonicalize().ok()?.strip_prefix(self.canonicalize().ok()?).ok()?.to_owned())
-    }
-
-    pub fn of(app: &App) -> Self {
-        let folder = app.get_added_plugins::<AssetPlugin>().first().map_or("assets", |plugin| &plugin.file_path);
-        #[cfg(not(target_family = "wasm"))]
-        let folder = bevy::asset::io::file::FileAssetReader::get_base_path().join(folder);
-        Self(Path::new(&folder).to_owned())
-    }
-}
-
-pub(super) fn name_of(path: &Path) -> String {
-    path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into()
-}
+use super::{Chosen, name_of};
 
 /// A file dialog, which remembers what it was opened for and where it was last.
-pub(super) struct Chooser<Purpose> {
+pub(in crate::overlay) struct Chooser<Purpose> {
     open: Option<(Purpose, FileDialog)>,
     folder: Option<PathBuf>,
 }
@@ -68,13 +47,13 @@ impl<Purpose> Chooser<Purpose> {
     }
 
     /// Gives the file in the frame that it is chosen.
-    pub fn show(&mut self, ui: &Ui) -> Option<(Purpose, PathBuf)> {
+    pub fn show(&mut self, ui: &Ui) -> Option<(Purpose, Chosen)> {
         let (_, dialog) = self.open.as_mut()?;
         if dialog.show(ui.ctx()).visible() {
             return None;
         }
         let (purpose, dialog) = self.open.take()?;
         self.folder = Some(dialog.directory().into());
-        Some((purpose, dialog.path().filter(|_| dialog.selected())?.into()))
+        Some((purpose, dialog.path().filter(|_| dialog.selected())?.to_owned().into()))
     }
 }
