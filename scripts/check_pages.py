@@ -1,7 +1,6 @@
 """Drives the site's pages in headless Chromium. `scripts/check-web` builds all that it needs, and runs it."""
 
 import functools
-import http.server
 import io
 import json
 import shutil
@@ -15,6 +14,8 @@ from pathlib import Path
 
 from PIL import Image, ImageChops, ImageStat
 from playwright.sync_api import Browser, Page, sync_playwright
+
+from serve_site import server_of
 
 SOFTWARE_WEBGPU = [
     "--enable-unsafe-webgpu",
@@ -41,12 +42,7 @@ def report(holds: bool, finding: str) -> None:
         failures.append(finding)
 
 
-class QuietHandler(http.server.SimpleHTTPRequestHandler):
-    def log_message(self, format: str, *args: object) -> None:
-        pass
-
-
-server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(QuietHandler, directory=str(site)))
+server = server_of(site, 0)
 threading.Thread(target=server.serve_forever, daemon=True).start()
 
 
@@ -109,14 +105,13 @@ def timed(browser: Browser, page: Page, name: str) -> Iterator[None]:
 
 
 def check_against_native(browser: Browser, name: str) -> None:
-    megabytes = sum(file.stat().st_size for file in site.glob(f"{name}*")) / 1e6
-    report(megabytes < MOST_MEGABYTES, f"{name} is {megabytes:.1f} MB")
-
     native = pictures / f"{name}_native.png"
     flags = [f"size={WIDTH}x{HEIGHT}", *FLAGS[name]]
     command = ["scripts/with-vulkan", str(programs / name), f"--screenshot={native}", *(f"--{flag}" for flag in flags)]
     output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     with loaded(browser, name, ["screenshot=still", *flags]) as (page, lines):
+        sizes = page.evaluate("performance.getEntries().map((entry) => entry.encodedBodySize ?? 0)")
+        report(1 < sum(sizes) / 1e6 < MOST_MEGABYTES, f"{name} downloads {sum(sizes) / 1e6:.1f} MB")
         difference = mean_difference(picture(page, name), Image.open(native).convert("RGB"))
         report(difference < MOST_MEAN_DIFFERENCE, f"{name} differs from the native picture by {difference:.2f} of 255")
         if name == "life":

@@ -1,10 +1,12 @@
 //! The Running, Paused and Off switch that every plugin has.
 
 use bevy::{
+    ecs::query::QueryFilter,
     prelude::*,
     state::{
         app::StatesPlugin,
-        state::{FreelyMutableState, StateTransitionSystems},
+        state::{EnterSchedules, ExitSchedules, FreelyMutableState, StateTransitionSystems, TransitionSchedules},
+        state_scoped::*,
     },
 };
 
@@ -109,9 +111,36 @@ pub(crate) fn init_plugin_state<P: PluginState>(app: &mut App) {
     if app.get_schedule(StateTransition).is_none() {
         app.add_plugins(StatesPlugin);
     }
-    if !app.world().contains_resource::<State<P>>() {
-        app.init_state::<P>();
+    if app.world().contains_resource::<State<P>>() {
+        return;
     }
+    // This is `init_state`, but for one thing: its dozen systems run only in a frame with a transition.
+    app.init_resource::<State<P>>().init_resource::<NextState<P>>().add_message::<StateTransitionEvent<P>>();
+    let first = StateTransitionEvent { exited: None, entered: Some(P::default()), allow_same_state_transitions: true };
+    app.world_mut().write_message(first);
+    let exits =
+        (despawn_entities_on_exit_state::<P>, disable_entities_on_exit_state::<P>, enable_entities_on_exit_state::<P>);
+    let moves = (despawn_entities_when_state::<P>, disable_entities_when_state::<P>, enable_entities_when_state::<P>);
+    let entries = (
+        despawn_entities_on_enter_state::<P>,
+        disable_entities_on_enter_state::<P>,
+        enable_entities_on_enter_state::<P>,
+    );
+    let has_changed = || on_message::<StateTransitionEvent<P>>;
+    app.edit_schedule(StateTransition, P::register_state)
+        .add_systems(StateTransition, exits.in_set(ExitSchedules::<P>::default()))
+        .add_systems(StateTransition, moves.in_set(TransitionSchedules::<P>::default()))
+        .add_systems(StateTransition, entries.in_set(EnterSchedules::<P>::default()))
+        .configure_sets(StateTransition, ExitSchedules::<P>::default().run_if(has_changed()))
+        .configure_sets(StateTransition, TransitionSchedules::<P>::default().run_if(has_changed()))
+        .configure_sets(StateTransition, EnterSchedules::<P>::default().run_if(has_changed()));
+}
+
+/// A run condition that holds from the first such entity on, so that an unused plugin costs next to nothing, and
+/// one in use misses no removal or message.
+pub(crate) fn once_spawned<F: QueryFilter>(entities: Query<(), F>, mut has_been: Local<bool>) -> bool {
+    *has_been = *has_been || !entities.is_empty();
+    *has_been
 }
 
 #[cfg(test)]
@@ -139,6 +168,20 @@ mod tests {
         app.world_mut().resource_mut::<NextState<S>>().set(state);
         app.update();
         *app.world().resource::<State<Lamp>>().get()
+    }
+
+    #[test]
+    fn a_plugins_state_runs_its_schedules_and_scopes_its_entities() {
+        let mut app = App::new();
+        init_plugin_state::<Lamp>(&mut app);
+        app.add_systems(OnEnter(Lamp::Running), |mut commands: Commands| {
+            commands.spawn((Name::new("Glow"), DespawnOnExit(Lamp::Running)));
+        });
+        for (state, glows) in [(Lamp::Paused, 0), (Lamp::Running, 1), (Lamp::Off, 0)] {
+            (0..3).for_each(|_| app.update());
+            assert_eq!(after_setting(&mut app, state), state);
+            assert_eq!(app.world_mut().query::<&Name>().iter(app.world()).count(), glows);
+        }
     }
 
     #[test]

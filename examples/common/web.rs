@@ -8,10 +8,10 @@ use web_sys::js_sys::decode_uri_component;
 
 use super::{
     Flags,
-    settling::{self, CALM_FRAMES, Scene},
+    settling::{CALM_FRAMES, Scene},
 };
 
-/// While nothing is drawn, only the progress bar needs the page.
+/// Behind the loading screen, only its bar needs the page.
 const SLICE_WHILE_LOADING: Duration = Duration::from_millis(100);
 
 /// The page's address as a command line: `?scene=all&cpu` is `--scene=all --cpu`.
@@ -53,7 +53,6 @@ pub fn install(app: &mut App, flags: &Flags) {
     if flags.screenshot.is_some() {
         app.insert_resource(TimeUpdateStrategy::ManualDuration(Duration::ZERO));
     }
-    settling::install(app);
     app.add_systems(Last, show_when_loaded);
 }
 
@@ -69,7 +68,6 @@ fn show_when_loaded(
     let was_calm = *calm_frames > 0;
     let is_calm = if flags.screenshot.is_some() { scene.is_settled(was_calm) } else { scene.is_loaded(was_calm) };
     *calm_frames = if is_calm { *calm_frames + 1 } else { 0 };
-    scene.draw_terrain(*calm_frames >= CALM_FRAMES);
     budget.slice = SLICE_WHILE_LOADING;
     match scene.erosion() {
         Some(fraction) => tell_page("data-progress", format!("{fraction} Raining on the mountains")),

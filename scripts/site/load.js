@@ -29,7 +29,7 @@ function followExample() {
 
 /** @returns {Promise<Response>} */
 async function download() {
-  const response = await fetch(`${screen.dataset.example}_bg.wasm.gz`);
+  const response = await fetch(`${screen.dataset.example}_bg.wasm`);
   if (!response.ok || !response.body) {
     throw new Error(`its download failed with status ${response.status}`);
   }
@@ -41,8 +41,7 @@ async function download() {
       output.enqueue(chunk);
     },
   });
-  const module = response.body.pipeThrough(counter).pipeThrough(new DecompressionStream("gzip"));
-  return new Response(module, { headers: { "Content-Type": "application/wasm" } });
+  return new Response(response.body.pipeThrough(counter), { headers: { "Content-Type": "application/wasm" } });
 }
 
 new MutationObserver(followExample).observe(screen, { attributes: true });

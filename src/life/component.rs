@@ -64,6 +64,12 @@ pub enum LifeEdges {
 }
 
 /// What runs a [`Life`] board. Both give the same cells.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, life::*};
+/// let board = Life::new(64, 64).with_processor(LifeProcessor::Cpu);
+/// ```
 #[derive(Reflect, Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[reflect(Default, Clone)]
 #[non_exhaustive]

@@ -7,6 +7,16 @@ use bevy::{mesh::PrimitiveTopology, prelude::*};
 use crate::maps::texels::MapError;
 
 /// Why nothing was baked or saved. Any old file is as it was. `mesh` is "detailed" or "simple".
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, tangent::*};
+/// fn advise(error: &BakeError) {
+///     if matches!(error, BakeError::NoUvs) {
+///         warn!("unwrap the simple mesh first");
+///     }
+/// }
+/// ```
 #[derive(thiserror::Error, Debug)]
 #[non_exhaustive]
 pub enum BakeError {

@@ -45,6 +45,16 @@ pub struct BakedMaps {
 }
 
 /// How well a bake went. It displays as a few lines, which say what to do.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, tangent::*};
+/// fn check(report: &BakeReport) {
+///     if report.missed_rays > report.rays / 100 {
+///         warn!("{report}");
+///     }
+/// }
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct BakeReport {

@@ -3,11 +3,12 @@
 
 use bevy::{camera::RenderTarget, ecs::schedule::ScheduleLabel, prelude::*};
 use bevy_egui::{
-    EguiContext, EguiGlobalSettings, EguiMultipassSchedule, EguiPlugin, EguiPrimaryContextPass, PrimaryEguiContext,
-    egui,
+    EguiContext, EguiGlobalSettings, EguiMultipassSchedule, EguiPlugin, EguiPostUpdateSet, EguiPreUpdateSet,
+    EguiPrimaryContextPass, PrimaryEguiContext, egui,
 };
 
 use super::{is_shown, overlay_ui};
+use crate::state::once_spawned;
 
 const WIDTH: f32 = 380.0;
 
@@ -28,6 +29,11 @@ pub(super) fn install(app: &mut App) {
         app.add_plugins(egui());
         egui().finish(app);
         app.world_mut().resource_mut::<EguiGlobalSettings>().auto_create_primary_context = false;
+        let in_use = || once_spawned::<With<EguiContext>>;
+        let outputs =
+            (EguiPostUpdateSet::EndPass, EguiPostUpdateSet::ProcessOutput, EguiPostUpdateSet::PostProcessOutput);
+        app.configure_sets(PreUpdate, (EguiPreUpdateSet::ProcessInput, EguiPreUpdateSet::BeginPass).run_if(in_use()))
+            .configure_sets(PostUpdate, outputs.run_if(in_use()));
     }
     app.init_resource::<Host>()
         .add_systems(OverlayPass, draw::<Borrowed>.run_if(is_shown))

@@ -53,6 +53,12 @@ use settings::Stage;
 /// Grows each [`Scatter`]. Without a renderer, it still answers [`ScatterQuery`] and makes colliders.
 ///
 /// It needs [`TerrainPlugin`].
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, scatter::*};
+/// App::new().add_plugins((MinimalPlugins, TerrainPlugin::default(), ScatterPlugin::default()));
+/// ```
 #[derive(Default)]
 #[non_exhaustive]
 pub struct ScatterPlugin;

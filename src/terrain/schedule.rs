@@ -19,7 +19,8 @@ plugin_state! {
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 pub struct TerrainSystems;
 
-/// The parts of [`TerrainSystems`], in the order that they run.
+/// The parts of [`TerrainSystems`], in the order that they run. Until a terrain has been spawned, only
+/// [`Edit`](Self::Edit) and [`Physics`](Self::Physics) do.
 ///
 /// ```
 /// # use bevy::prelude::*;

@@ -13,6 +13,14 @@ use crate::{
 const CELLS: u32 = 4;
 
 /// Makes a dynamic body float, and drift with the current. Its shape is the `Collider` on the same entity.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, water::*};
+/// use avian3d::prelude::*;
+///
+/// let barrel = (RigidBody::Dynamic, Collider::cylinder(0.4, 1.0), Buoyant::default().with_density(0.4));
+/// ```
 #[derive(Component, Reflect, Clone, Debug, PartialEq)]
 #[reflect(Component, Default, Clone)]
 #[require(Hull)]

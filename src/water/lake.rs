@@ -21,6 +21,14 @@ use crate::{
 /// Fills the hollow around its entity's x and z, on the terrain that it is a descendant of or stands over.
 ///
 /// It is worked out in the background, and again whenever that ground changes. [`LakeStatus`] says how it went.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, water::*};
+/// fn dam(mut commands: Commands, terrain: Single<Entity, With<Terrain>>) {
+///     commands.spawn((Lake::default().with_height(40.0), Transform::from_xyz(1900.0, 0.0, 400.0), ChildOf(*terrain)));
+/// }
+/// ```
 #[derive(Component, Reflect, Clone, Debug, PartialEq)]
 #[reflect(Component, Default, Clone)]
 #[require(Transform, Visibility, WaterLook, LakeStatus, Filling)]
@@ -50,6 +58,14 @@ impl Lake {
 }
 
 /// How far a [`Lake`] has come. The plugin writes it.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, water::*};
+/// fn gauge(lake: Single<&LakeStatus, Changed<LakeStatus>>) {
+///     info!("the lake stands at {:?}, over {} square units", lake.level, lake.area);
+/// }
+/// ```
 #[derive(Component, Reflect, Clone, Debug, Default, PartialEq)]
 #[reflect(Default, Clone)]
 #[non_exhaustive]

@@ -5,6 +5,12 @@ use bevy::prelude::*;
 use crate::settings::{builders, within};
 
 /// The look of a [`Sea`](super::Sea), [`Lake`](super::Lake) or [`River`](super::River). Lengths are in world units.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, water::*};
+/// let swamp = (Lake::default(), WaterLook::default().with_color(Color::srgb(0.1, 0.15, 0.05)).with_clarity(0.5));
+/// ```
 #[derive(Component, Reflect, Clone, Debug, PartialEq)]
 #[reflect(Component, Default, Clone)]
 #[type_path = "bevy_relief::water"]

@@ -38,9 +38,10 @@ use bevy::{asset::AssetEventSystems, camera::visibility::VisibilitySystems, prel
 
 use crate::{
     gpu::has_renderer,
-    state::{init_plugin_state, plugin_state},
+    state::{init_plugin_state, once_spawned, plugin_state},
     terrain::{
-        Course, RegisterLevelComponent, RegisterTerrainModifier, TerrainPlugin, TerrainSystems, register_part_settings,
+        Course, RegisterLevelComponent, RegisterTerrainModifier, Terrain, TerrainPlugin, TerrainSystems,
+        register_part_settings,
         shapes::{BuildShapes, remove_with},
     },
 };
@@ -58,12 +59,24 @@ plugin_state! {
 }
 
 /// The water's systems in `PostUpdate`, after the terrain's.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, water::*};
+/// App::new().add_systems(PostUpdate, (|| info!("the lakes are up to date")).after(WaterSystems));
+/// ```
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 pub struct WaterSystems;
 
 /// Draws each [`Sea`], [`Lake`] and [`River`]. Without a renderer, it still answers [`WaterQuery`].
 ///
 /// It needs [`TerrainPlugin`].
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, water::*};
+/// App::new().add_plugins((MinimalPlugins, TerrainPlugin::default(), WaterPlugin::default()));
+/// ```
 #[derive(Default)]
 #[non_exhaustive]
 pub struct WaterPlugin;
@@ -72,6 +85,7 @@ impl Plugin for WaterPlugin {
     fn build(&self, app: &mut App) {
         init_plugin_state::<WaterState>(app);
         let place = (sea::place_seas, river::place_rivers, lake::fill_lakes, wetting::wet_the_ground).chain();
+        let build_rivers = || river::build_rivers.run_if(once_spawned::<With<River>>).in_set(BuildShapes);
         register_part_settings::<WaterLook>(app);
         app.register_level_component::<Sea>()
             .register_level_component::<Lake>()
@@ -87,15 +101,13 @@ impl Plugin for WaterPlugin {
             .configure_sets(
                 PostUpdate,
                 WaterSystems
+                    .run_if(once_spawned::<Or<(With<Terrain>, With<Sea>, With<Lake>, With<River>)>>)
                     .after(TerrainSystems)
                     .before(AssetEventSystems)
                     .before(VisibilitySystems::VisibilityPropagate),
             )
-            .add_systems(PreUpdate, (waves::follow_state, river::build_rivers.in_set(BuildShapes)))
-            .add_systems(
-                PostUpdate,
-                (river::build_rivers.in_set(BuildShapes), place.in_set(PlaceBodies).in_set(WaterSystems)),
-            );
+            .add_systems(PreUpdate, (waves::follow_state, build_rivers()))
+            .add_systems(PostUpdate, (build_rivers(), place.in_set(PlaceBodies).in_set(WaterSystems)));
         #[cfg(feature = "avian")]
         app.add_plugins(floating::FloatingPlugin);
         if has_renderer(app) {

@@ -29,6 +29,14 @@ pub struct WaterQuery<'w, 's> {
 }
 
 /// The water at one point.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, water::*};
+/// fn must_swim(water: WaterQuery, player: Single<&Transform>) -> bool {
+///     water.at(player.translation.xz()).is_some_and(|hit: WaterHit| hit.depth > 1.4)
+/// }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct WaterHit {

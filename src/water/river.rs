@@ -26,6 +26,15 @@ const OPEN_END: f32 = 1.5;
 /// A river that carves its bed, builds its banks up where the ground is too low, and flows.
 ///
 /// Like a [`Road`](crate::terrain::Road), it is a modifier in its entity's local space, and gets a [`Course`].
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, water::*};
+/// fn dig(mut commands: Commands, terrain: Single<Entity, With<Terrain>>) {
+///     let bed = [vec3(0.0, 30.0, 0.0), vec3(40.0, 22.0, 90.0), vec3(10.0, 5.0, 200.0)];
+///     commands.spawn((River::through(bed).with_width(8.0), ChildOf(*terrain)));
+/// }
+/// ```
 #[derive(Component, Reflect, Clone, Debug, PartialEq)]
 #[reflect(Component, Default, Clone)]
 #[require(Transform, Visibility, WaterLook)]

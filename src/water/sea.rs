@@ -8,6 +8,12 @@ use super::{WaterLook, body::Body};
 ///
 /// It takes the place of [`Terrain::water_level`](crate::terrain::Terrain::water_level), so turn that
 /// off, and give [`TerrainLayers::shore`](crate::terrain::TerrainLayers::shore) the same height.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, water::*};
+/// let high_tide = (Sea::default(), Transform::from_xyz(0.0, 2.0, 0.0));
+/// ```
 #[derive(Component, Reflect, Clone, Debug, Default, PartialEq)]
 #[reflect(Component, Default, Clone)]
 #[require(Transform, Visibility, WaterLook = WaterLook::default().with_wave_height(0.5).with_foam(1.0))]

@@ -17,6 +17,14 @@ const WAVES: [(Vec2, f32, f32); 4] = [
 ];
 
 /// The time that waves keep: `Time`, plus an offset.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, water::*};
+/// fn keep_the_servers_time(servers_seconds: In<f32>, mut clock: ResMut<WaterClock>, time: Res<Time>) {
+///     clock.offset += *servers_seconds - clock.seconds(&time);
+/// }
+/// ```
 #[derive(Resource, Reflect, Clone, Debug, Default, PartialEq)]
 #[reflect(Resource, Default, Clone)]
 #[non_exhaustive]

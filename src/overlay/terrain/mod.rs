@@ -29,6 +29,16 @@ use crate::terrain::{EditError, Erode, Terrain, TerrainEditor, TerrainHistory, T
 /// The tools of the overlay's Terrain tab. Change it to give them keys of your own.
 ///
 /// While the tab shows and a tool is chosen, the left mouse button uses the tool, and the game does not see it.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, overlay::*};
+/// fn sculpt_on_r(keys: Res<ButtonInput<KeyCode>>, mut tools: ResMut<TerrainTools>) {
+///     if keys.just_pressed(KeyCode::KeyR) {
+///         tools.tool = Some(TerrainTool::Raise);
+///     }
+/// }
+/// ```
 #[derive(Resource, Debug)]
 #[non_exhaustive]
 pub struct TerrainTools {

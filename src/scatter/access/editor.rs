@@ -17,6 +17,18 @@ use crate::{
 const MAX_RADIUS: f64 = 2048.0;
 
 /// Why a [`ScatterQuery`] or a [`ScatterEditor`] refused. Nothing has changed.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, scatter::*};
+/// fn count(scatter: ScatterQuery) {
+///     match scatter.within(Rect::new(0.0, 0.0, 50.0, 50.0)) {
+///         Ok(instances) => info!("{} stand here", instances.len()),
+///         Err(ScatterError::NotReady(_)) => {}
+///         Err(error) => warn!("{error}"),
+///     }
+/// }
+/// ```
 #[derive(thiserror::Error, Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum ScatterError {
@@ -40,6 +52,14 @@ pub enum ScatterError {
 /// How [`ScatterEditor::paint`] changes the ground within a circle.
 ///
 /// Paint has a sample every 2 of the terrain's units.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, scatter::*};
+/// fn clear_a_glade(terrain: Single<Entity, With<Scatter>>, mut editor: ScatterEditor) -> Result {
+///     Ok(editor.paint(*terrain, 0, &ScatterBrush::erase(Vec3::ZERO, 30.0).with_hardness(0.5))?)
+/// }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct ScatterBrush {

@@ -22,6 +22,16 @@ use crate::{
 };
 
 /// Where a ray meets an instance.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, scatter::*};
+/// fn aim(scatter: ScatterQuery, camera: Single<&GlobalTransform, With<Camera>>) {
+///     if let Some(hit) = scatter.pick(Ray3d::new(camera.translation(), camera.forward()), 50.0) {
+///         info!("kind {} is {} away", hit.instance.kind, hit.distance);
+///     }
+/// }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct ScatterHit {

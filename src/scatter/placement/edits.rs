@@ -32,6 +32,14 @@ const FULL_PAINT: f32 = i8::MAX as f32;
 ///
 /// A clone is cheap, and inserting it again undoes all that came after. It is a `serde` type, for a saved game
 /// or a player who joins late.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, scatter::*};
+/// fn regrow_all(mut edits: Single<&mut ScatterEdits>) {
+///     **edits = ScatterEdits::default();
+/// }
+/// ```
 #[derive(Component, Reflect, Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[reflect(opaque, Component, Default, Clone, Serialize, Deserialize)]
 #[serde(into = "SavedEdits", from = "SavedEdits")]

@@ -43,6 +43,17 @@ impl Point {
 ///
 /// It stays as the ground is sculpted, and as the kind's rules are changed. A new name, seed or spacing moves
 /// every instance, and so may a density that is several times larger or smaller.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, scatter::*};
+/// #[derive(Component)]
+/// struct Stump(ScatterId);
+///
+/// fn regrow(stump: Single<&Stump>, terrain: Single<Entity, With<Scatter>>, mut editor: ScatterEditor) -> Result {
+///     Ok(editor.restore(*terrain, stump.0)?)
+/// }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ScatterId {
     pub(in crate::scatter) kind: u32,
@@ -50,6 +61,14 @@ pub struct ScatterId {
 }
 
 /// A tree, a rock or the like, at rest. With the `avian` feature, its collider has this as a component.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, scatter::*};
+/// fn fell(tree: In<ScatterInstance>, mut editor: ScatterEditor) -> Result {
+///     Ok(editor.remove(tree.terrain, tree.id)?)
+/// }
+/// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct ScatterInstance {

@@ -14,6 +14,12 @@ use bevy::prelude::*;
 use super::dice::Dice;
 
 /// A model that the crate generates, with its textures.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, scatter::*};
+/// let bushes = ScatterKind::of_plant("Bushes", Plant::Bush, 2);
+/// ```
 #[derive(Reflect, Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[reflect(Default, Clone)]
 #[type_path = "bevy_relief::scatter"]

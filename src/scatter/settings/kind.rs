@@ -87,6 +87,13 @@ pub struct ScatterKind {
 }
 
 /// The solid part of a [`ScatterKind`], before an instance's scale.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, scatter::*};
+/// let trunk = ScatterCollider::Trunk { radius: 0.3, height: 8.0 };
+/// let pines = ScatterKind::of_plant("Pines", Plant::Conifer, 2).with_collider(trunk);
+/// ```
 #[derive(Reflect, Clone, Copy, Debug, Default, PartialEq)]
 #[reflect(Default, Clone)]
 #[type_path = "bevy_relief::scatter"]

@@ -34,6 +34,12 @@ plugin_state! {
 }
 
 /// Scatter's systems in `PostUpdate`, after the terrain's.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, scatter::*};
+/// App::new().add_systems(PostUpdate, (|| info!("this frame's trees are chosen")).after(ScatterSystems));
+/// ```
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ScatterSystems;
 

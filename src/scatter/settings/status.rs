@@ -3,6 +3,14 @@
 use bevy::prelude::*;
 
 /// How far a [`Scatter`](super::Scatter) has come, and what it costs. The plugin writes it.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, scatter::*};
+/// fn explain(status: Single<&ScatterStatus, Changed<ScatterStatus>>) {
+///     status.problems().for_each(|problem| warn!("{problem}"));
+/// }
+/// ```
 #[derive(Component, Reflect, Clone, Debug, Default, PartialEq)]
 #[reflect(Default, Clone)]
 #[type_path = "bevy_relief::scatter"]

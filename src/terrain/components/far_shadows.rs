@@ -9,6 +9,12 @@ use crate::settings::builders;
 ///
 /// It works on the default material and its extensions, beside Bevy's own shadows, which still serve
 /// for everything else. It is worked out in the background, so it follows the sun a few frames late.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, terrain::*};
+/// let shaded = (Terrain::landscape(0), TerrainShadows::default().with_sky_occlusion(0.5));
+/// ```
 #[derive(Component, Reflect, Clone, Debug, PartialEq)]
 #[reflect(Component, Default, Clone)]
 #[type_path = "bevy_relief::terrain"]

@@ -173,6 +173,13 @@ impl TerrainLayer {
 }
 
 /// Maps that the crate generates, so that a terrain looks good with no files.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, terrain::*};
+/// let mut layer = TerrainLayer::new(Color::WHITE);
+/// layer.texture = Some(GroundTexture::Snow);
+/// ```
 #[derive(Reflect, Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[reflect(Default, Clone)]
 #[type_path = "bevy_relief::terrain::layers"]

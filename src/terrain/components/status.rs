@@ -83,6 +83,12 @@ impl TerrainStatus {
 
 /// A run condition: some terrain has an [error](TerrainStatus::error) that keeps it from loading, so a
 /// loading screen that waits for [`terrain_loaded`] would never end.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, terrain::*};
+/// App::new().add_systems(Update, (|| warn!("the map did not load")).run_if(terrain_failed));
+/// ```
 pub fn terrain_failed(terrains: Query<&TerrainStatus, With<super::Terrain>>) -> bool {
     use TerrainError::*;
     terrains.iter().any(|status| matches!(status.error, Some(Setting { .. } | Heightmap(_) | NoAssets | Level(_))))

@@ -16,6 +16,16 @@ use crate::{
 
 /// The outcome of [`TerrainEditor::save_in_background`], or of [`save_level`](crate::terrain::save_level).
 /// A failure is also logged.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, terrain::*};
+/// fn confirm(mut saves: MessageReader<TerrainSaved>) {
+///     for save in saves.read().filter(|save| save.result.is_ok()) {
+///         info!("saved {}", save.path.display());
+///     }
+/// }
+/// ```
 #[derive(Message, Debug)]
 #[non_exhaustive]
 pub struct TerrainSaved {

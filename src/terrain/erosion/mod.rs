@@ -73,6 +73,14 @@ impl Default for Erode {
 }
 
 /// Why a terrain cannot be eroded.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, terrain::*};
+/// fn erode_now(terrain: &TerrainSnapshot) -> Result<Eroded, ErosionError> {
+///     Erode::default().with_resolution(513).bake(terrain, |_| true)
+/// }
+/// ```
 #[derive(thiserror::Error, Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ErosionError {
@@ -144,6 +152,14 @@ async fn read_source(field: &Field, samples: UVec2, mut report: impl FnMut(f32) 
 }
 
 /// On a terrain while it is being [eroded](Erode).
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, terrain::*};
+/// fn fill_bar(erosion: Single<&ErosionProgress>) {
+///     info!("{:.0}%", 100.0 * erosion.fraction());
+/// }
+/// ```
 #[derive(Component)]
 pub struct ErosionProgress {
     /// The bits of an f32. The task gives up once it alone has this.

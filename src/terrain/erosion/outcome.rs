@@ -16,6 +16,16 @@ const MAX_STREAMS: usize = 64;
 const STREAM_STEP: usize = 8;
 
 /// The outcome of [`Erode`](super::Erode). Its maps all have the heightmap's samples, row by row.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, terrain::*};
+/// fn mark_springs(eroded: Single<&Eroded, Added<Eroded>>) {
+///     for stream in &eroded.streams {
+///         info!("a stream of {} square units rises at {:?}", stream.area, stream.points.first());
+///     }
+/// }
+/// ```
 #[derive(Component, Clone)]
 #[non_exhaustive]
 pub struct Eroded {
@@ -30,6 +40,16 @@ pub struct Eroded {
 }
 
 /// The course of a stream that erosion has cut. `River::through` takes its points.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, terrain::*};
+/// fn mark_springs(eroded: Single<&Eroded, Added<Eroded>>) {
+///     for stream in &eroded.streams {
+///         info!("a stream of {} square units rises at {:?}", stream.area, stream.points.first());
+///     }
+/// }
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct ErodedStream {

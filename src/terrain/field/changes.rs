@@ -5,6 +5,16 @@ use std::{collections::VecDeque, ops::BitOr};
 use bevy::prelude::*;
 
 /// Some of the three things that a terrain's samples hold. Join them with `|`.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, terrain::*};
+/// fn redraw_map(mut changes: MessageReader<TerrainChanged>) {
+///     for change in changes.read().filter(|change| change.channels.heights || change.channels.paint) {
+///         info!("the ground within {:?} looks different", change.rect);
+///     }
+/// }
+/// ```
 #[derive(Reflect, Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[reflect(Default, Clone)]
 #[non_exhaustive]
@@ -49,6 +59,16 @@ impl BitOr for TerrainChannels {
 /// A frame's changes are merged where they overlap, and sent in
 /// [`TerrainStage::Field`](crate::terrain::TerrainStage::Field). Queries have the new ground by
 /// then; the picture and the colliders follow.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, terrain::*};
+/// fn redraw_map(mut changes: MessageReader<TerrainChanged>) {
+///     for change in changes.read().filter(|change| change.channels.heights || change.channels.paint) {
+///         info!("the ground within {:?} looks different", change.rect);
+///     }
+/// }
+/// ```
 #[derive(Message, Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct TerrainChanged {

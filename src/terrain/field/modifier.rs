@@ -95,6 +95,13 @@ pub enum GroundUse {
 }
 
 /// One of [`TerrainModifier::pieces`].
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, terrain::*};
+/// // The third post of a fence, after it has been moved twice.
+/// let piece = ModifierPiece::new(Rect::from_center_size(vec2(6.0, 0.0), Vec2::ONE), 2);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct ModifierPiece {

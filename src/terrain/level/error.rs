@@ -3,6 +3,14 @@
 use std::io;
 
 /// Why a level cannot be read.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, terrain::*};
+/// fn is_from_the_future(bytes: &[u8], registry: &AppTypeRegistry) -> bool {
+///     matches!(LevelFile::from_bytes(bytes, registry), Err(LevelError::UnknownVersion(_)))
+/// }
+/// ```
 #[derive(thiserror::Error, Debug)]
 #[non_exhaustive]
 pub enum LevelError {

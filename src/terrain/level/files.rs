@@ -56,6 +56,14 @@ impl LevelFile {
 }
 
 /// An `.edits` file, for [`TerrainEdits`](super::TerrainEdits).
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, terrain::*};
+/// fn preload(assets: Res<AssetServer>) -> Handle<EditsFile> {
+///     assets.load("quarry.edits")
+/// }
+/// ```
 #[derive(Asset, TypePath, Clone)]
 #[type_path = "bevy_relief::terrain"]
 pub struct EditsFile(pub(super) Arc<Saved>);

@@ -9,6 +9,15 @@ use super::{LevelError, error::damaged};
 use crate::terrain::components::{Terrain, TerrainDetail, TerrainLayers, TerrainShadows};
 
 /// Lets levels hold components of your own, such as modifiers.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, terrain::*};
+/// #[derive(Component, Reflect)]
+/// struct SpawnPoint;
+///
+/// App::new().add_plugins(TerrainPlugin::default()).register_level_component::<SpawnPoint>();
+/// ```
 pub trait RegisterLevelComponent {
     /// After this, [`save_level`](super::save_level) writes a `C` that is on the terrain, and each child
     /// of the terrain that has one, with its `Transform` and `Name`. Those children are the level's

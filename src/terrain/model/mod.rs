@@ -24,6 +24,12 @@ use samples::Samples;
 const TEXELS_PER_CELL: u32 = 2;
 
 /// How closely a [`TerrainModel`] follows the ground.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, terrain::*};
+/// let for_a_minimap = TerrainModelSettings::default().with_max_error(5.0).with_resolution(512);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct TerrainModelSettings {

@@ -37,6 +37,15 @@ pub struct Course {
 }
 
 /// A place on a [`Course`].
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, terrain::*};
+/// fn drive(road: Single<&Course>, time: Res<Time>) -> Transform {
+///     let point: CoursePoint = road.at(10.0 * time.elapsed_secs());
+///     Transform::from_translation(point.position).looking_to(point.direction, Vec3::Y)
+/// }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct CoursePoint {

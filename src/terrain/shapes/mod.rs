@@ -20,6 +20,7 @@ use super::{
     level::{OpenLevels, RegisterLevelComponent},
     schedule::{TerrainStage, TerrainSystems},
 };
+use crate::state::once_spawned;
 
 /// Their [`TerrainModifier::order`](super::TerrainModifier::order). A river keeps its bed where a road crosses it.
 const STAMP_ORDER: i32 = -10;
@@ -39,7 +40,11 @@ pub(super) struct ShapesPlugin;
 impl Plugin for ShapesPlugin {
     fn build(&self, app: &mut App) {
         let set = || BuildShapes.before(TerrainStage::Field).in_set(TerrainSystems);
-        let systems = || (road::build_roads, pad::build_pads, stamp::build_stamps).in_set(BuildShapes);
+        let systems = || {
+            (road::build_roads, pad::build_pads, stamp::build_stamps)
+                .run_if(once_spawned::<Or<(With<Road>, With<Pad>, With<HeightStamp>)>>)
+                .in_set(BuildShapes)
+        };
         app.configure_sets(PreUpdate, set().after(AssetTrackingSystems).after(OpenLevels))
             .configure_sets(PostUpdate, set())
             .add_systems(PreUpdate, systems())

@@ -48,6 +48,13 @@ struct Contents {
 }
 
 /// Why a file is not a [`RuleTable`].
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, life::*};
+/// let error: RuleTableError = "@RULE Typo\n@TABLE\nn_states:two".parse::<RuleTable>().unwrap_err();
+/// assert_eq!(error.line(), Some(3));
+/// ```
 #[derive(thiserror::Error, Clone, Debug, PartialEq, Eq)]
 #[error("{}{cause}", line.map(|line| format!("line {line}: ")).unwrap_or_default())]
 pub struct RuleTableError {

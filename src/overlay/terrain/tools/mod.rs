@@ -25,6 +25,16 @@ use crate::terrain::{self, Brush, BrushEffect, TerrainHit};
 use placing::Placing;
 
 /// One of the overlay's [`TerrainTools`].
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, overlay::*};
+/// fn sculpt_on_r(keys: Res<ButtonInput<KeyCode>>, mut tools: ResMut<TerrainTools>) {
+///     if keys.just_pressed(KeyCode::KeyR) {
+///         tools.tool = Some(TerrainTool::Raise);
+///     }
+/// }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum TerrainTool {

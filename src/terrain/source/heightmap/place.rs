@@ -6,6 +6,13 @@ use serde::{Deserialize, Serialize};
 use super::geo::{Coordinates, ECCENTRICITY_SQUARED, RADIUS, metres_per_degree};
 
 /// A place on the Earth, in degrees of WGS 84.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, terrain::*};
+/// let metres = LatLon::new(44.27, -71.30).distance(LatLon::new(44.32, -71.29));
+/// assert!((5000.0..6000.0).contains(&metres));
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct LatLon {
     /// North of the equator.
@@ -35,6 +42,13 @@ impl LatLon {
 }
 
 /// Ties a map's samples to its coordinate system. [`TerrainPlaces`](crate::terrain::TerrainPlaces) puts it to use.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, terrain::*};
+/// // A sample for each second of arc, from 45° north and 72° west.
+/// let place = MapPlace::geographic(LatLon::new(45.0, -72.0), bevy::math::DVec2::splat(1.0 / 3600.0));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct MapPlace {
     pub(in crate::terrain::source) coordinates: Coordinates,

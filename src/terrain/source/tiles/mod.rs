@@ -69,6 +69,14 @@ impl<S: TileSource> AnySource for S {
 }
 
 /// Names one tile of a [`TileLayout`].
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, terrain::*};
+/// fn read(tile: TileId) -> Result<Vec<u8>, TileError> {
+///     std::fs::read(format!("map/{}/{}_{}.bin", tile.level, tile.index.x, tile.index.y)).map_err(|_| TileError::Missing)
+/// }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TileId {
     /// Each of its samples stands for 2^level by 2^level of the map's, so 0 is the finest.
@@ -84,6 +92,14 @@ impl TileId {
 }
 
 /// Why a [`TileSource`] has no tile. Until it has, that ground takes the heights of the level above.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, terrain::*};
+/// fn read(tile: TileId) -> Result<Vec<u8>, TileError> {
+///     std::fs::read(format!("map/{}/{}_{}.bin", tile.level, tile.index.x, tile.index.y)).map_err(|_| TileError::Missing)
+/// }
+/// ```
 #[derive(thiserror::Error, Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum TileError {
@@ -99,6 +115,12 @@ pub enum TileError {
 }
 
 /// How a map is cut into tiles. Tiles share no samples, and a coarse level need not be a part of a finer one.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::{prelude::*, terrain::*};
+/// let layout = TileLayout::new(UVec2::splat(100_000)).with_cell_size(Vec2::splat(10.0));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct TileLayout {
