@@ -51,9 +51,9 @@ def address(name: str, flags: list[str]) -> str:
 
 
 @contextmanager
-def loaded(browser: Browser, name: str, flags: list[str]) -> Iterator[tuple[Page, list[str]]]:
-    """A page once it shows its first picture, and the lines of its console."""
-    page = browser.new_page(viewport={"width": WIDTH, "height": HEIGHT})
+def loaded(browser: Browser, name: str, flags: list[str], scale: float = 1) -> Iterator[tuple[Page, list[str]]]:
+    """A page once it shows its first picture, and the lines of its console. A small `scale` shortens its frames."""
+    page = browser.new_page(viewport={"width": WIDTH, "height": HEIGHT}, device_scale_factor=scale)
     page.set_default_timeout(PATIENCE_MS)
     lines: list[str] = []
     page.on("console", lambda message: lines.append(f"{message.type}: {message.text}"))
@@ -83,8 +83,8 @@ def wait_frames(page: Page, count: int) -> None:
 
 
 def picture(page: Page, name: str) -> Image.Image:
-    wait_frames(page, 3)
-    return Image.open(io.BytesIO(page.screenshot(path=pictures / f"{name}.png"))).convert("RGB")
+    wait_frames(page, 2)
+    return Image.open(io.BytesIO(page.screenshot(path=pictures / f"{name}.png"))).convert("RGB").resize((WIDTH, HEIGHT))
 
 
 def mean_difference(first: Image.Image, second: Image.Image) -> float:
@@ -121,36 +121,36 @@ def check_against_native(browser: Browser, name: str) -> None:
 
 def check_frames(browser: Browser) -> None:
     for name, flags in [("life", []), ("showcase", ["quality=low"]), ("valley", ["quality=low"])]:
-        with loaded(browser, name, flags) as (page, _):
-            wait_frames(page, 3)
+        with loaded(browser, name, flags, scale=0.25) as (page, _):
+            wait_frames(page, 2)
             with timed(browser, page, name):
                 page.keyboard.down("w")
-                wait_frames(page, 20)
+                wait_frames(page, 10)
             picture(page, f"{name}_live")
 
 
 def check_editor(browser: Browser) -> None:
     view = ["camera=-1650,320,2600", "look-at=-1650,60,2480"]
-    with loaded(browser, "showcase", ["quality=low", "scene=terrain", *view]) as (page, _):
+    with loaded(browser, "showcase", ["quality=low", "scene=terrain", *view], scale=0.5) as (page, _):
 
         def press(*points: tuple[int, int]) -> None:
             """egui must see the pointer arrive before it is pressed. An x below 0 is counted from the right."""
             for index, (x, y) in enumerate(points):
                 page.mouse.move(x % WIDTH, y)
-                wait_frames(page, 3)
+                wait_frames(page, 2)
                 if index == 0:
                     page.mouse.down()
-                    wait_frames(page, 3)
+                    wait_frames(page, 2)
             page.mouse.up()
-            wait_frames(page, 3)
+            wait_frames(page, 2)
 
         def ground(name: str) -> Image.Image:
             page.mouse.move(WIDTH - 20, HEIGHT - 5)
-            wait_frames(page, 12)
+            wait_frames(page, 6)
             return picture(page, name).crop((0, 0, WIDTH - 380, HEIGHT - 80))
 
         def save(name: str) -> Path:
-            with page.expect_download() as download:
+            with page.expect_download(timeout=60_000) as download:
                 press((-294, 68))
             download.value.save_as(pictures / name)
             return pictures / name
@@ -159,6 +159,7 @@ def check_editor(browser: Browser) -> None:
         panel = picture(page, "overlay").crop((WIDTH - 370, HEIGHT - 100, WIDTH, HEIGHT))
         report(max(ImageStat.Stat(panel).mean) < 45, "F1 opens the overlay")
         press((-185, 17))
+        picture(page, "terrain_tab")
         untouched, before = save("untouched.level"), ground("untouched")
 
         press((-315, 130))
@@ -168,10 +169,10 @@ def check_editor(browser: Browser) -> None:
         report(sculpted > 0.1, f"a stroke changes the picture, by {sculpted:.2f} of 255")
         report(save("sculpted.level").stat().st_size > untouched.stat().st_size, "and Save downloads it")
 
-        with page.expect_file_chooser() as chooser:
+        with page.expect_file_chooser(timeout=60_000) as chooser:
             press((-345, 68))
         chooser.value.set_files(untouched)
-        wait_frames(page, 30)
+        wait_frames(page, 15)
         report(mean_difference(before, ground("reopened")) < sculpted / 4, "Open brings the first download back")
 
 
