@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from PIL import Image, ImageChops, ImageStat
-from playwright.sync_api import Browser, Page, sync_playwright
+from playwright.sync_api import Browser, Error, Page, sync_playwright
 
 from serve_site import server_of
 
@@ -29,7 +29,7 @@ MOST_MEGABYTES = 15
 MOST_MEAN_DIFFERENCE = 3
 LONGEST_TASK_MS = 50
 PATIENCE_MS = 600_000
-WIDTH, HEIGHT = 800, 450
+WIDTH, HEIGHT = 640, 360
 FLAGS = {"valley": ["quality=low"], "showcase": ["quality=low", "scene=all"], "life": ["generations=1000"]}
 
 site, programs, pictures = (Path(argument) for argument in sys.argv[1:4])
@@ -51,9 +51,9 @@ def address(name: str, flags: list[str]) -> str:
 
 
 @contextmanager
-def loaded(browser: Browser, name: str, flags: list[str], scale: float = 1) -> Iterator[tuple[Page, list[str]]]:
-    """A page once it shows its first picture, and the lines of its console. A small `scale` shortens its frames."""
-    page = browser.new_page(viewport={"width": WIDTH, "height": HEIGHT}, device_scale_factor=scale)
+def loaded(browser: Browser, name: str, flags: list[str]) -> Iterator[tuple[Page, list[str]]]:
+    """A page once it shows its first picture, and the lines of its console."""
+    page = browser.new_page(viewport={"width": WIDTH, "height": HEIGHT})
     page.set_default_timeout(PATIENCE_MS)
     lines: list[str] = []
     page.on("console", lambda message: lines.append(f"{message.type}: {message.text}"))
@@ -79,12 +79,15 @@ def loaded(browser: Browser, name: str, flags: list[str], scale: float = 1) -> I
 
 
 def wait_frames(page: Page, count: int) -> None:
-    page.evaluate("async (count) => { while (count--) await new Promise(requestAnimationFrame); }", count)
+    """A page that hangs would keep a plain `evaluate` waiting for ever."""
+    wait = "async (count) => { while (count--) await new Promise(requestAnimationFrame); console.debug('drawn'); }"
+    with page.expect_console_message(lambda message: message.text == "drawn"):
+        page.evaluate(f"(count) => void ({wait})(count)", count)
 
 
 def picture(page: Page, name: str) -> Image.Image:
     wait_frames(page, 2)
-    return Image.open(io.BytesIO(page.screenshot(path=pictures / f"{name}.png"))).convert("RGB").resize((WIDTH, HEIGHT))
+    return Image.open(io.BytesIO(page.screenshot(path=pictures / f"{name}.png"))).convert("RGB")
 
 
 def mean_difference(first: Image.Image, second: Image.Image) -> float:
@@ -121,7 +124,7 @@ def check_against_native(browser: Browser, name: str) -> None:
 
 def check_frames(browser: Browser) -> None:
     for name, flags in [("life", []), ("showcase", ["quality=low"]), ("valley", ["quality=low"])]:
-        with loaded(browser, name, flags, scale=0.25) as (page, _):
+        with loaded(browser, name, flags) as (page, _):
             wait_frames(page, 2)
             with timed(browser, page, name):
                 page.keyboard.down("w")
@@ -131,18 +134,24 @@ def check_frames(browser: Browser) -> None:
 
 def check_editor(browser: Browser) -> None:
     view = ["camera=-1650,320,2600", "look-at=-1650,60,2480"]
-    with loaded(browser, "showcase", ["quality=low", "scene=terrain", *view], scale=0.5) as (page, _):
+    with loaded(browser, "showcase", ["quality=low", "scene=terrain", *view]) as (page, _):
 
-        def press(*points: tuple[int, int]) -> None:
-            """egui must see the pointer arrive before it is pressed. An x below 0 is counted from the right."""
-            for index, (x, y) in enumerate(points):
-                page.mouse.move(x % WIDTH, y)
-                wait_frames(page, 2)
-                if index == 0:
-                    page.mouse.down()
-                    wait_frames(page, 2)
-            page.mouse.up()
+        def click(from_right: int, y: int) -> None:
+            """egui must see the pointer arrive first, and a press that lasts one slow frame is no click."""
+            page.mouse.move(WIDTH - from_right, y)
             wait_frames(page, 2)
+            page.mouse.click(WIDTH - from_right, y)
+            wait_frames(page, 2)
+
+        def drag(*points: tuple[int, int]) -> None:
+            page.mouse.move(*points[0])
+            wait_frames(page, 2)
+            page.mouse.down()
+            for point in points:
+                page.mouse.move(*point)
+                wait_frames(page, 2)
+            page.mouse.up()
+            wait_frames(page, 4)
 
         def ground(name: str) -> Image.Image:
             page.mouse.move(WIDTH - 20, HEIGHT - 5)
@@ -151,26 +160,26 @@ def check_editor(browser: Browser) -> None:
 
         def save(name: str) -> Path:
             with page.expect_download(timeout=60_000) as download:
-                press((-294, 68))
+                click(294, 68)
             download.value.save_as(pictures / name)
             return pictures / name
 
         page.keyboard.press("F1")
-        panel = picture(page, "overlay").crop((WIDTH - 370, HEIGHT - 100, WIDTH, HEIGHT))
+        panel = picture(page, "overlay").crop((WIDTH - 150, HEIGHT - 100, WIDTH, HEIGHT))
         report(max(ImageStat.Stat(panel).mean) < 45, "F1 opens the overlay")
-        press((-185, 17))
+        click(185, 17)
         picture(page, "terrain_tab")
         untouched, before = save("untouched.level"), ground("untouched")
 
-        press((-315, 130))
+        click(315, 130)
         with timed(browser, page, "a stroke"):
-            press((150, 250), (200, 240), (250, 230))
+            drag((100, 200), (130, 190), (160, 180))
         sculpted = mean_difference(before, ground("sculpted"))
         report(sculpted > 0.1, f"a stroke changes the picture, by {sculpted:.2f} of 255")
         report(save("sculpted.level").stat().st_size > untouched.stat().st_size, "and Save downloads it")
 
         with page.expect_file_chooser(timeout=60_000) as chooser:
-            press((-345, 68))
+            click(345, 68)
         chooser.value.set_files(untouched)
         wait_frames(page, 15)
         report(mean_difference(before, ground("reopened")) < sculpted / 4, "Open brings the first download back")
@@ -199,7 +208,7 @@ with sync_playwright() as playwright:
     for check in sys.argv[4:] or CHECKS:
         try:
             CHECKS[check](chromium)
-        except RuntimeError as error:
+        except (RuntimeError, Error) as error:
             report(False, str(error))
 print(f"The pictures are in {pictures}")
 sys.exit(1 if failures else 0)

@@ -92,7 +92,10 @@ impl Throttle {
     pub fn allowance(&mut self, budget: &LifeBudget, seconds: f32) -> f32 {
         let was_light = self.spent.min(self.allowance) <= HARMLESS_UPDATES;
         self.calm_seconds = if was_light { seconds } else { self.calm_seconds.min(seconds) };
-        let room = budget.frame.as_secs_f32().max(SLOWDOWN * self.calm_seconds) / seconds.max(1e-4);
+        let target = budget.frame.as_secs_f32().max(SLOWDOWN * self.calm_seconds);
+        // The boards are blamed for a third of the frame at least, since a calm one may have held a step of theirs.
+        let boards_seconds = (seconds - self.calm_seconds).max(seconds / 3.0).max(1e-4);
+        let room = 1.0 + (target - seconds) / boards_seconds;
         if room < 1.0 {
             self.allowance = self.allowance.min(self.spent) * room.max(0.5);
         } else if self.was_short {

@@ -297,14 +297,14 @@ fn a_lost_device_brings_terrain_materials_and_cells_back() {
     let scene = Scene::new(&mut rig, SIZE);
     rig.frames(1);
     rig.editor(|editor| editor.apply(scene.terrain, &Brush::raise(vec3(0.0, 0.0, -12.0), 9.0, 6.0))).unwrap();
-    // One board has been copied since it began, and has gone on after that. Its twin is out of harm's way.
+    // One board is copied on the way, and goes on while the copy is fetched. Its twin is out of harm's way.
     let boards = PROCESSORS.map(|processor| rig.board(Life::new(300, 200).with_processor(processor)));
-    for frames in [80, 3] {
+    for frame in 0..80 {
         for board in boards {
-            rig.life(board).step(25);
-            rig.life(board).fill(URect::new(5, 5, 40, 6), 1);
+            rig.life(board).step(1);
+            rig.life(board).fill(URect::new(5, frame, 40, frame + 1), 1);
         }
-        rig.frames(frames);
+        rig.frames(1);
     }
     let before = rig.picture(scene.camera);
 
@@ -312,7 +312,7 @@ fn a_lost_device_brings_terrain_materials_and_cells_back() {
     rig.world().resource::<RenderDevice>().poll(wgpu::PollType::wait_indefinitely()).ok();
     rig.until(|rig| rig.messages::<LifeLost>().iter().any(|lost| lost.board == scene.board));
     let [recovered, twin] = boards.map(|board| rig.cells(board));
-    assert!(recovered == twin && recovered.generation() == 50);
+    assert!(recovered == twin && recovered.generation() == 80);
     assert_eq!(rig.picture(scene.camera), before);
 }
 

@@ -11,14 +11,14 @@ use crate::terrain::{
         edits::{Chunk, LazyChunk, MAX_CHUNKS, chunks_of, index_in_chunk, plane, samples_of_chunk, values},
     },
     query::HeightGrid,
-    space::{Lattice, MAX_HEIGHT, Raster, is_height, overlap, samples_of},
+    space::{Lattice, MAX_HEIGHT, Raster, count_of, is_height, overlap, samples_of},
 };
 
 /// What gives `field` the heights of `grid`. `origin` is the terrain's.
 pub(super) fn with_heights(field: &Field, origin: DVec2, grid: &HeightGrid) -> Result<Replacement, EditError> {
     let samples = samples_under(field, origin, grid)?;
     let chunks = chunks_of(samples);
-    if (chunks.size() + 1).as_usizevec2().element_product() > MAX_CHUNKS {
+    if count_of(chunks) > MAX_CHUNKS {
         return Err(EditError::TooManyEdits);
     }
     if !grid.heights.iter().copied().all(is_height) {

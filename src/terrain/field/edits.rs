@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock, Weak};
 use bevy::{platform::collections::HashMap, prelude::*};
 
 use super::{Change, Paint, TerrainChannels};
-use crate::terrain::space::{overlap, range_of, samples_of};
+use crate::terrain::space::{count_of, overlap, range_of, samples_of};
 
 pub(crate) const CHUNK_LEVEL: u32 = 5;
 pub(crate) const CHUNK_SIDE: i32 = 1 << CHUNK_LEVEL;
@@ -178,7 +178,7 @@ impl EditStore {
         };
         // Whichever are fewer: the groups that could hold them, or those that exist.
         let keys = IRect { min: chunks.min >> GROUP_LEVEL, max: chunks.max >> GROUP_LEVEL };
-        if (keys.size() + 1).as_usizevec2().element_product() < self.groups.len() {
+        if count_of(keys) < self.groups.len() {
             samples_of(keys).for_each(&mut search);
         } else {
             self.groups.keys().copied().for_each(&mut search);

@@ -18,7 +18,7 @@ use super::{
         values,
     },
 };
-use crate::terrain::space::{ENDLESS_REACH, Grid, samples_of};
+use crate::terrain::space::{ENDLESS_REACH, Grid, count_of, samples_of};
 
 /// A little farther than an endless terrain reaches.
 const MAX_SAMPLE: f64 = (ENDLESS_REACH + 64) as f64;
@@ -70,7 +70,7 @@ pub(crate) fn chunks_holding(parts: impl Iterator<Item = Option<IRect>>) -> Opti
     let mut found = HashSet::new();
     for part in parts {
         let chunks = chunks_of(part?);
-        if (chunks.size() + 1).as_usizevec2().element_product() > MOST || found.len() > MOST {
+        if count_of(chunks) > MOST || found.len() > MOST {
             return None;
         }
         found.extend(samples_of(chunks));

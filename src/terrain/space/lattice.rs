@@ -9,6 +9,12 @@ pub(crate) fn samples_of(rect: IRect) -> impl Iterator<Item = IVec2> + Clone {
     (rect.min.y..=rect.max.y).flat_map(move |z| (rect.min.x..=rect.max.x).map(move |x| ivec2(x, z)))
 }
 
+/// How many those are. It saturates, since a browser's `usize` has 32 bits.
+pub(crate) fn count_of(rect: IRect) -> usize {
+    let sides = (rect.size() + 1).as_usizevec2();
+    sides.x.saturating_mul(sides.y)
+}
+
 /// Whether two rectangles, edges included, have a point in common.
 #[inline]
 pub(crate) fn touches(a: IRect, b: IRect) -> bool {
@@ -55,7 +61,7 @@ impl Lattice {
     }
 
     pub fn len(self) -> usize {
-        (self.points.size() + 1).as_usizevec2().element_product()
+        count_of(self.points)
     }
 }
 

@@ -11,7 +11,7 @@ mod placement;
 
 pub(crate) use area::Area;
 pub(super) use grid::{ENDLESS_REACH, Grid};
-pub(crate) use lattice::{Lattice, Raster, overlap, samples_of, touches};
+pub(crate) use lattice::{Lattice, Raster, count_of, overlap, samples_of, touches};
 pub(crate) use placement::{Placement, lift};
 
 use bevy::prelude::*;

@@ -160,6 +160,37 @@ fn edits_and_changes_of_rule_wake_what_sleeps() {
 }
 
 #[test]
+fn ships_at_the_speed_of_light_outrun_no_waking() {
+    let mut rig = Rig::with(LifePlugin::default());
+    let seeds = Automaton::totalistic("B2/S", 2, &[2], &[]);
+    let mut trio = Trio::new(&mut rig, uvec2(256, 96), LifeEdges::Wrap, &seeds);
+    for (turns, corner) in [(0, ivec2(20, 40)), (2, ivec2(40, 40)), (1, ivec2(120, 10)), (3, ivec2(200, 70))] {
+        trio.stamp(&pattern("b2o$o2bo!").turned(turns), corner);
+    }
+    for generations in [18, 9, 1, 27] {
+        trio.step(generations, "light");
+    }
+}
+
+#[test]
+fn an_edit_that_only_the_second_step_feels_wakes_the_tile_beside_it() {
+    let mut rig = Rig::with(LifePlugin::default());
+    // A lamp blinks between 1 and 2. In state 2 it dies of a wall to its west.
+    let transitions = "var a={0,1,2,3}\nvar b={a}\n2,3,a,0\n1,a,b,2\n2,a,b,1";
+    let table = format!("@RULE Lamp\n@TABLE\nn_states:4\nneighborhood:oneDimensional\nsymmetries:none\n{transitions}");
+    for processor in PROCESSORS {
+        let mut life = Life::empty(64, 32).with_processor(processor);
+        life.set_table(&table.parse().unwrap()).unwrap();
+        life.set_cell(ivec2(16, 12), 1);
+        life.step(10);
+        life.set_cell(ivec2(15, 12), 3);
+        life.step(6);
+        let board = rig.board(life);
+        assert_eq!(rig.cells(board).cells().collect::<Vec<_>>(), [(uvec2(15, 12), 3)], "{processor:?}");
+    }
+}
+
+#[test]
 fn an_empty_board_under_b0_comes_to_life_and_a_long_range_reaches_far() {
     let mut rig = Rig::with(LifePlugin::default());
     for automaton in [Automaton::totalistic("B0/S", 2, &[0], &[]), Automaton::totalistic("/0/3", 3, &[0], &[])] {

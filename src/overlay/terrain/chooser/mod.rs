@@ -22,6 +22,10 @@ impl AssetFolder {
     }
 
     pub fn of(app: &App) -> Self {
+        // A page has no folders.
+        if cfg!(target_family = "wasm") {
+            return Self(PathBuf::new());
+        }
         let folder = app.get_added_plugins::<AssetPlugin>().first().map_or("assets", |plugin| &plugin.file_path);
         #[cfg(not(target_family = "wasm"))]
         let folder = bevy::asset::io::file::FileAssetReader::get_base_path().join(folder);
