@@ -48,12 +48,15 @@ impl Board {
         seconds(|| self.0.until(|rig| rig.get::<LifeStatus>(self.1).generation == goal))
     }
 
-    /// In 10⁹ cell updates a second.
+    /// In 10⁹ cell updates a second. Each run starts from a new soup and is short, since settled cells would sleep.
     fn speed(&mut self) -> f64 {
-        self.run(400);
-        let generations = (400.0 / self.run(400)) as u64;
+        const GENERATIONS: u64 = 400;
+        self.run(GENERATIONS);
         let cells = self.0.get::<Life>(self.1).size.as_dvec2().element_product();
-        median((0..5).map(|_| cells * generations as f64 / self.run(generations) / 1e9))
+        median((0..5).map(|seed| {
+            self.0.edit::<Life>(self.1).randomize(0.5, seed);
+            cells * GENERATIONS as f64 / self.run(GENERATIONS) / 1e9
+        }))
     }
 
     fn cells(&mut self) -> Pattern {
