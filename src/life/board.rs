@@ -11,6 +11,8 @@ use super::{
 /// A board sleeps in tiles. Each is this high, and as wide as what is loaded at once: a texel on the GPU, a
 /// word on the CPU.
 pub(super) const TILE_ROWS: u32 = 8;
+/// The tiles of a `Stack` in `tiles.wgsl`, each of which has a bit of one word.
+pub(super) const STACK_TILES: u32 = 32;
 
 /// How many cells share a word. The first is in the lowest bits.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -80,6 +82,10 @@ impl Board {
     /// Texels of four words in each row.
     pub fn columns(&self) -> u32 {
         self.packing().words(self.size.x).div_ceil(4)
+    }
+
+    pub fn stacks(&self) -> u32 {
+        self.columns() * self.size.y.div_ceil(STACK_TILES * TILE_ROWS)
     }
 
     /// The rule with the suffix that gives Golly this grid.

@@ -148,7 +148,7 @@ impl Life {
     /// Runs exactly this many generations, over as many frames as that needs.
     pub fn step(&mut self, generations: u64) {
         self.follow_fields();
-        match self.cells.requests.back_mut() {
+        match self.cells.requests.iter_mut().skip(self.cells.replays).next_back() {
             Some(Request::Step(waiting)) => *waiting = waiting.saturating_add(generations),
             _ => self.request(|_| (generations > 0).then_some(Request::Step(generations))),
         }
@@ -157,7 +157,8 @@ impl Life {
     /// Forgets the generations of earlier [`step`](Self::step)s that have not begun. Edits and reads that
     /// waited for them go ahead.
     pub fn cancel_steps(&mut self) {
-        self.cells.requests.retain(|request| !matches!(request, Request::Step(_)));
+        let waiting = self.cells.requests.split_off(self.cells.replays);
+        self.cells.requests.extend(waiting.into_iter().filter(|request| !matches!(request, Request::Step(_))));
     }
 
     /// Does all that has been asked of a CPU board, however long that takes and whatever the
@@ -193,8 +194,7 @@ impl Life {
     /// Starts again with each cell alive by the chance `density`. A seed always gives the same cells.
     pub fn randomize(&mut self, density: f32, seed: u32) {
         self.clear();
-        let chance = (within(density, 0.0..=1.0) * Fill::CERTAIN as f32) as u32;
-        self.request(|board| Some(Request::Fill(Fill { rect: board.whole(), state: 1, chance, seed })));
+        self.request(|board| Some(Request::Fill(Fill::soup(board, within(density, 0.0..=1.0), seed))));
     }
 
     /// Sets one cell: 0 is dead and 1 alive. Beyond a dead edge, or with a state that the rule
@@ -316,18 +316,13 @@ impl Life {
 
         let before = cells.board.replace(board.clone());
         if before.as_ref() != Some(&board) {
-            let whole = board.whole();
+            let soup = Fill::soup(&board, 0.25, 0);
             cells.requests.push_back(Request::Become { board, keeps_cells: keeps_cells && before.is_some() });
             if before.is_none() {
                 cells.requests.push_back(Request::Restart { generation: 0, rows: 0..0 });
             }
             if before.is_none() && keeps_cells && !cells.starts_empty {
-                cells.requests.push_back(Request::Fill(Fill {
-                    rect: whole,
-                    state: 1,
-                    chance: Fill::CERTAIN / 4,
-                    seed: 0,
-                }));
+                cells.requests.push_back(Request::Fill(soup));
             }
         }
     }

@@ -57,6 +57,10 @@ impl Fill {
         Self { rect, state, chance: Self::CERTAIN, seed: 0 }
     }
 
+    pub fn soup(board: &Board, density: f32, seed: u32) -> Self {
+        Self { rect: board.whole(), state: 1, chance: (density * Self::CERTAIN as f32) as u32, seed }
+    }
+
     pub fn clearing(board: &Board, rows: Range<u32>) -> Self {
         Self::solid(URect::new(0, rows.start, board.size.x, rows.end), 0)
     }

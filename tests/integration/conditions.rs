@@ -311,6 +311,7 @@ fn a_lost_device_brings_terrain_materials_and_cells_back() {
     rig.world().resource::<RenderDevice>().wgpu_device().destroy();
     rig.world().resource::<RenderDevice>().poll(wgpu::PollType::wait_indefinitely()).ok();
     rig.until(|rig| rig.messages::<LifeLost>().iter().any(|lost| lost.board == scene.board));
+    rig.life(boards[0]).cancel_steps();
     let [recovered, twin] = boards.map(|board| rig.cells(board));
     assert!(recovered == twin && recovered.generation() == 80);
     assert_eq!(rig.picture(scene.camera), before);

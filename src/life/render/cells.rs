@@ -13,7 +13,7 @@ use crate::{
     gpu::{compute::ReadyKernel, recycler::shader_bytes},
     life::{
         LifeEdges,
-        board::{Board, Packing, TILE_ROWS},
+        board::{Board, Packing, STACK_TILES, TILE_ROWS},
         pace::BATCH,
         rule::Family,
     },
@@ -23,8 +23,7 @@ use crate::{
 pub(super) const TEXTURE_ROWS: u32 = 8192;
 /// In every kernel but the fast path's.
 pub(super) const THREADS: u32 = 64;
-/// As in `tiles.wgsl`: the tiles of a `Stack`, and the words of `Tiles` before the stacks.
-const STACK_TILES: u32 = 32;
+/// As in `tiles.wgsl`: the words of `Tiles` before the stacks.
 const HEADER_WORDS: u32 = 135;
 
 /// Mirrors `Board` in `cells.wgsl`.
@@ -140,10 +139,6 @@ pub(super) fn groups(threads: u32) -> UVec2 {
     uvec2(groups.min(1024), groups.div_ceil(1024))
 }
 
-pub(super) fn stacks(board: &Board) -> u32 {
-    board.columns() * board.size.y.div_ceil(STACK_TILES * TILE_ROWS)
-}
-
 impl Cells {
     /// Takes over what fits of `old`.
     pub fn new(context: &mut RenderContext, kernels: &Kernels, board: Board, old: Option<Self>) -> Self {
@@ -152,14 +147,14 @@ impl Cells {
         let reused = old.as_ref().filter(|old| board.can_reuse(&old.board));
         // Each `Stack` starts asleep, and counted as empty.
         let mut tiles = vec![0_u32; HEADER_WORDS as usize];
-        tiles.extend([0, 0, 0, 0, 0, 1, 1].repeat(stacks(&board) as usize));
+        tiles.extend([0, 0, 0, 0, 0, 1, 1].repeat(board.stacks() as usize));
         let no_groups: [u32; 8] = [0, 1, 1, 0, 0, 1, 1, 0];
         let cells = Self {
             uniforms: [0, 1].map(|side| filled_buffer(&device, &uniform(side), BufferUsages::UNIFORM)),
             textures: reused.map_or_else(|| [(); 2].map(|()| texture(&device, &board)), |old| old.textures.clone()),
             side: reused.map_or(0, |old| old.side),
             tiles: filled_buffer(&device, bytemuck::cast_slice(&tiles), BufferUsages::STORAGE),
-            strips: zeroed_buffer(&device, stacks(&board) * STACK_TILES),
+            strips: zeroed_buffer(&device, board.stacks() * STACK_TILES),
             dispatches: filled_buffer(
                 &device,
                 bytemuck::cast_slice(&no_groups),
@@ -215,7 +210,7 @@ impl Cells {
 
     fn run_on_stacks(&self, context: &mut RenderContext, kernel: &ReadyKernel) {
         let bindings = self.bindings(self.side, [self.dispatches.as_entire_binding()]);
-        kernel.dispatch(context, &bindings, groups(stacks(&self.board)));
+        kernel.dispatch(context, &bindings, groups(self.board.stacks()));
     }
 
     /// Call it between edits and whatever looks at the tiles.
@@ -247,7 +242,7 @@ impl Cells {
         let groups_of_bits = strips_when_full.min(wanted_strips).div_ceil(threads_in_group);
         let mut pass = context.command_encoder().begin_compute_pass(&default());
         for step in steps {
-            plans[self.side].set_in(&mut pass).dispatch_workgroups(stacks(&self.board).div_ceil(THREADS), 1, 1);
+            plans[self.side].set_in(&mut pass).dispatch_workgroups(self.board.stacks().div_ceil(THREADS), 1, 1);
             if let Some(sum_rows) = &sum_rows {
                 sum_rows[self.side].set_in(&mut pass).dispatch_workgroups(self.board.size.y.div_ceil(THREADS), 1, 1);
             }

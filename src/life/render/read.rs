@@ -7,7 +7,7 @@ use bevy::{
 };
 
 use super::{
-    cells::{Cells, TEXTURE_ROWS, groups, stacks, zeroed_buffer},
+    cells::{Cells, TEXTURE_ROWS, groups, zeroed_buffer},
     kernels::{Job, Kernels},
 };
 use crate::gpu::readback::read_words;
@@ -37,7 +37,7 @@ impl Cells {
         receive: impl FnOnce(u32, u32) + Send + 'static,
     ) {
         let output = kernels.get(Job::Count).recycler.input(&UVec2::ZERO);
-        self.gather(context, kernels, Job::Count, self.board.whole(), stacks(&self.board), &output);
+        self.gather(context, kernels, Job::Count, self.board.whole(), self.board.stacks(), &output);
         read_words(context, &output, |words| receive(words[0], words[1]));
     }
 

@@ -2,7 +2,7 @@
 
 use bevy::{ecs::system::NonSendMarker, platform::time::Instant, prelude::*, render::renderer::RenderDevice};
 
-use super::{Runner, canvas, next_request};
+use super::{Runner, canvas};
 use crate::life::{
     Life, LifeBudget, LifeImage, LifePalette, LifeState, LifeView, canvas::Canvas, pace::PAINTED_STEPS,
     request::Request,
@@ -42,10 +42,10 @@ pub(in crate::life) fn run_on_cpu(
         };
         // However short the budget, one board gets on in each frame.
         let mut must_progress = !has_served_one_behind;
-        has_served_one_behind |= runner.serve(life, *frame, |runner, life| {
+        has_served_one_behind |= runner.serve(life, (*frame, state), |runner, life| {
             let paints_steps = matches!(life.cells.requests.back(), Some(&Request::Step(..=PAINTED_STEPS)));
             let mut has_progressed = false;
-            while let Some(request) = next_request(&life.cells.requests, state)
+            while let Some(request) = life.cells.next_request(state)
                 && (std::mem::take(&mut must_progress) || Instant::now() < deadline)
             {
                 let is_step = matches!(request, Request::Step(_));

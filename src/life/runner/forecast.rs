@@ -155,7 +155,7 @@ impl Forecast<'_> {
             Family::Table(_) => TREE_STEP,
             Family::Range(rule) => BLOCK_STEP + ROW_OF_RANGE * rule.half_widths.len() as f32,
         };
-        let stacks = (self.board.columns() * self.board.size.y.div_ceil(256)) as f32;
+        let stacks = self.board.stacks() as f32;
         let planning = (batches + singles) as f32 * (DISPATCH + vec2(stacks * STACK_PLANNED, 0.0));
         let updates = awake_cells * ((batches * BATCH) as f32 + singles as f32 * single);
         let paintings = if generations <= PAINTED_STEPS { generations } else { 1 };

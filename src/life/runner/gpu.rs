@@ -8,7 +8,6 @@ use super::{
     Runner, canvas,
     forecast::{Cost, Forecast, Stirring},
     messages::Messages,
-    next_request,
 };
 use crate::{
     gpu::{
@@ -111,8 +110,8 @@ pub(in crate::life) fn feed_gpu(
             runner.was_busy = true;
         } else {
             purse.may_overdraw = !was_short;
-            was_short |=
-                runner.serve(life, pace.frame, |_, life| order.fill(life, &mut link, &mut purse, looks.0, state));
+            was_short |= runner
+                .serve(life, (pace.frame, state), |_, life| order.fill(life, &mut link, &mut purse, looks.0, state));
         }
 
         let canvas = link.board.as_ref().and_then(|board| canvas(board, looks));
@@ -150,7 +149,7 @@ impl Draft {
         state: LifeState,
     ) -> bool {
         let before = self.requests.len();
-        while let Some(request) = next_request(&life.cells.requests, state) {
+        while let Some(request) = life.cells.next_request(state) {
             let (least, affordable) = link.forecast(self.stirring, view).map_or((1, 1), |forecast| {
                 // Boards whose shares buy nothing take turns instead.
                 let least = forecast.least_parts(request);
@@ -161,12 +160,10 @@ impl Draft {
                 break;
             }
             purse.may_overdraw = false;
-            let Some(mut request) = life.cells.requests.pop_front() else { break };
-            let rest = request.split_off(affordable.max(least));
+            let Some((request, is_whole)) = life.cells.take_next(affordable.max(least)) else { break };
             life.cells.journal.record(&request);
             self.add(request, link, purse, view);
-            if let Some(rest) = rest {
-                life.cells.requests.push_front(rest);
+            if !is_whole {
                 break;
             }
         }

@@ -8,8 +8,6 @@ mod messages;
 pub(super) use cpu::run_on_cpu;
 pub(super) use gpu::feed_gpu;
 
-use std::collections::VecDeque;
-
 use bevy::prelude::*;
 
 use super::{
@@ -41,9 +39,14 @@ pub(super) struct Runner {
 impl Runner {
     /// Lets `work` take requests from the front of the queue, and once that is empty the generations
     /// that the clock has due. It returns whether it did any. Returns whether it left some.
-    fn serve(&mut self, life: &mut Life, frame: u32, mut work: impl FnMut(&mut Self, &mut Life) -> bool) -> bool {
+    fn serve(
+        &mut self,
+        life: &mut Life,
+        (frame, state): (u32, LifeState),
+        mut work: impl FnMut(&mut Self, &mut Life) -> bool,
+    ) -> bool {
         let mut has_progressed = work(self, life);
-        let mut is_behind = !life.cells.requests.is_empty();
+        let mut is_behind = life.cells.next_request(state).is_some();
         let due = if is_behind || life.cells.board.is_none() { 0 } else { self.clock.take() };
         if due > 0 {
             life.cells.requests.push_back(Request::Step(due));
@@ -57,11 +60,6 @@ impl Runner {
         self.was_busy |= has_progressed;
         is_behind
     }
-}
-
-/// The request that may be done next. While the plugin is paused, a step holds up all behind it.
-fn next_request(requests: &VecDeque<Request>, state: LifeState) -> Option<&Request> {
-    requests.front().filter(|request| state == LifeState::Running || !matches!(request, Request::Step(_)))
 }
 
 fn canvas(board: &Board, (view, palette, image): (&LifeView, &LifePalette, &LifeImage)) -> Option<Canvas> {
@@ -170,5 +168,19 @@ pub(super) fn report_saves(mut runners: Query<&mut Runner>, mut messages: Messag
             runner.unwritten_saves = runner.unwritten_saves.saturating_sub(1);
         }
         messages.saved.write(LifeSaved { board: entity, path, result });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A board that is behind takes the others' right to overdraw the budget.
+    #[test]
+    fn a_board_whose_step_waits_for_a_pause_to_end_is_not_behind() {
+        let mut life = Life::empty(8, 8);
+        life.cells.requests.push_back(Request::Step(1));
+        let mut is_behind = |state| Runner::default().serve(&mut life, (0, state), |_, _| false);
+        assert!(is_behind(LifeState::Running) && !is_behind(LifeState::Paused));
     }
 }

@@ -26,6 +26,21 @@ fn a_long_step_can_be_cancelled_and_what_waited_goes_ahead() {
 }
 
 #[test]
+fn steps_that_are_done_again_are_neither_cancelled_nor_paused() {
+    let mut rig = Rig::with(LifePlugin::default());
+    let board = rig.board(Life::new(64, 64));
+    rig.life(board).step(30);
+    let before = rig.cells(board);
+    // A clone, like a board on a new device, comes to its cells by doing all since the last copy again.
+    let mut clone = Life::from_reflect(rig.get::<Life>(board)).unwrap();
+    clone.step(5);
+    clone.cancel_steps();
+    rig.set_state(LifeState::Paused);
+    let clone = rig.board(clone);
+    assert_eq!(rig.cells(clone), before);
+}
+
+#[test]
 fn a_large_load_comes_whole_over_many_frames() {
     let mut rig = Rig::with(LifePlugin::default());
     rig.world().insert_resource(LifeBudget::default().with_frame(std::time::Duration::from_millis(1)));
