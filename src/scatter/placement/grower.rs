@@ -2,7 +2,7 @@
 
 use std::f32::consts::TAU;
 
-use bevy::{math::DVec2, platform::collections::HashMap, prelude::*};
+use bevy::{math::DVec2, platform::collections::HashMap, prelude::*, tasks::futures_lite::future::block_on};
 
 use super::{
     Habitat, Point, Sprout,
@@ -11,9 +11,13 @@ use super::{
     shore::WetPoints,
 };
 use crate::{
+    background::pause,
     scatter::dice::Dice,
     terrain::{Area, GroundUse, Land, Plot},
 };
+
+/// About a millisecond's work.
+const CANDIDATES_AT_ONCE: u64 = 128;
 
 /// Answers within one area, and remembers what it has found there.
 pub(in crate::scatter) struct Grower<'a> {
@@ -44,11 +48,18 @@ impl<'a> Grower<'a> {
 
     /// Those of the kind with this index, row by row. The area's far edges are left to the next area.
     pub fn sprouts(&mut self, kind: usize) -> Vec<Sprout> {
+        block_on(self.sprouts_with_pauses(kind))
+    }
+
+    pub async fn sprouts_with_pauses(&mut self, kind: usize) -> Vec<Sprout> {
         let Habitat { rules, edits, .. } = self.habitat;
         let rules = &rules.kinds[kind];
         let (min, end) = (Point::at(self.area.min), Point::at(self.area.max));
         let mut sprouts = Vec::new();
-        for point in rules.candidates.within(min, end) {
+        for (count, point) in (1..).zip(rules.candidates.within(min, end)) {
+            if count % CANDIDATES_AT_ONCE == 0 {
+                pause().await;
+            }
             if let Some(plot) = self.grows(kind, point).filter(|_| !edits.is_removed(rules.key, point)) {
                 sprouts.push(pose(rules, point, plot));
             }

@@ -1,6 +1,6 @@
 //! Where grass grows around the cameras, and in what colour.
 
-use std::sync::Arc;
+use std::{future::ready, sync::Arc};
 
 use bevy::{
     math::{DVec2, DVec3},
@@ -83,7 +83,7 @@ impl Meadow {
         let maker = || {
             let habitat = habitat.clone();
             let palette = palette.clone();
-            move |area: Area, _: Area, _: Option<&Tile>| Tile::new(&habitat, &palette, area)
+            move |area: Area, _: Area, _: Option<Arc<Tile>>| ready(Tile::new(&habitat, &palette, area))
         };
         if self.squares.advance(eyes.iter().filter(is_low).map(|eye| eye.xz()), range, habitat.land.bounds(), maker) {
             self.tiles = self.squares.values().filter(|tile| tile.heights.x <= tile.heights.y).cloned().collect();

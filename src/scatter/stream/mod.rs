@@ -65,7 +65,9 @@ impl Stand {
     fn follow(&mut self, index: usize, kind: &ScatterKind, habitat: &Habitat, eyes: &[DVec3]) {
         let habitat_of_task = || {
             let habitat = habitat.clone();
-            move |area: Area, stale: Area, old: Option<&Region>| Region::grow(&habitat, index, area, stale, old)
+            move |area: Area, stale: Area, old: Option<Arc<Region>>| {
+                Region::grow(habitat.clone(), index, area, stale, old)
+            }
         };
         let eyes = eyes.iter().map(|eye| eye.xz());
         if self.squares.advance(eyes, kind.usable_range().into(), habitat.land.bounds(), habitat_of_task) {

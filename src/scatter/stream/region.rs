@@ -1,6 +1,9 @@
 //! The instances of one kind in one square, as the GPU takes them.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{
+    Arc,
+    atomic::{AtomicU64, Ordering::Relaxed},
+};
 
 use bevy::{camera::primitives::Aabb, math::DVec2, prelude::*};
 use bytemuck::{Pod, Zeroable};
@@ -64,13 +67,16 @@ pub(in crate::scatter) struct Region {
 
 impl Region {
     /// That of the kind with this index in `area`. Outside the `stale` part it has the instances of `old`.
-    pub(super) fn grow(habitat: &Habitat, kind: usize, area: Area, stale: Area, old: Option<&Self>) -> Self {
+    pub(super) async fn grow(habitat: Habitat, kind: usize, area: Area, stale: Area, old: Option<Arc<Self>>) -> Self {
         static REGIONS: AtomicU64 = AtomicU64::new(0);
+        let sprouts = match Grower::new(&habitat, stale) {
+            Some(mut grower) => grower.sprouts_with_pauses(kind).await,
+            None => Vec::new(),
+        };
         let corner = area.min;
         let (min, end) = (Point::at(stale.min), Point::at(stale.max));
         let is_stale = |point: Point| (min.x..end.x).contains(&point.x) && (min.z..end.z).contains(&point.z);
         let kept = old.iter().flat_map(|old| &old.instances).filter(|instance| !is_stale(instance.point(corner)));
-        let sprouts = Grower::new(habitat, stale).map_or(Vec::new(), |mut grower| grower.sprouts(kind));
 
         let mut instances: Vec<_> =
             kept.copied().chain(sprouts.iter().map(|sprout| Instance::new(sprout, corner))).collect();

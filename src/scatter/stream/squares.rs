@@ -36,6 +36,11 @@ struct Square<T> {
     is_in_task: bool,
 }
 
+/// What a task calls, with a square's area, its stale part and its old value.
+pub(super) trait Maker<T, Made>: Fn(Area, Area, Option<Arc<T>>) -> Made + Send + 'static {}
+
+impl<T, Made, Make: Fn(Area, Area, Option<Arc<T>>) -> Made + Send + 'static> Maker<T, Made> for Make {}
+
 struct Batch<T> {
     task: Task<Vec<(IVec2, T)>>,
     frames: u32,
@@ -77,9 +82,7 @@ impl<T: Send + Sync + 'static> Squares<T> {
     }
 
     /// Returns whether any value has come, changed or gone.
-    ///
-    /// `maker` gives what a task calls, with a square's area, its stale part and its old value.
-    pub fn advance<Make: Fn(Area, Area, Option<&T>) -> T + Send + 'static>(
+    pub fn advance<Make: Maker<T, Made>, Made: Future<Output = T> + Send>(
         &mut self,
         eyes: impl Iterator<Item = DVec2>,
         range: f64,
@@ -149,7 +152,7 @@ impl<T: Send + Sync + 'static> Squares<T> {
         has_lost
     }
 
-    fn start<Make: Fn(Area, Area, Option<&T>) -> T + Send + 'static>(
+    fn start<Make: Maker<T, Made>, Made: Future<Output = T> + Send>(
         &mut self,
         eyes: &[DVec2],
         batches: usize,
@@ -172,7 +175,8 @@ impl<T: Send + Sync + 'static> Squares<T> {
             let task = background::spawn(async move {
                 let mut values = Vec::new();
                 for (index, stale, old) in jobs {
-                    values.push((index, make(Area::square(index, side), stale, old.as_deref())));
+                    let made = make(Area::square(index, side), stale, old);
+                    values.push((index, made.await));
                     // The terrain's own tiles share these threads.
                     yield_now().await;
                 }
