@@ -23,14 +23,14 @@ pub trait RegisterLevelComponent {
     /// of the terrain that has one, with its `Transform` and `Name`. Those children are the level's
     /// *parts*, and opening a level replaces them.
     ///
-    /// `C` needs `#[reflect(Component)]`. It may hold handles, but no `Entity`.
+    /// `C` may hold handles, but no `Entity`.
     fn register_level_component<C: Component + Reflectable + FromReflect>(&mut self) -> &mut Self;
 }
 
 impl RegisterLevelComponent for App {
     fn register_level_component<C: Component + Reflectable + FromReflect>(&mut self) -> &mut Self {
         register::<C>(self, InLevels::MakesParts);
-        self
+        self.register_type_data::<C, ReflectComponent>()
     }
 }
 

@@ -32,7 +32,6 @@ use crate::{
 pub const VERSION_1: &[u8] = include_bytes!("../../fixtures/version_1.level");
 
 #[derive(Component, Reflect, Clone)]
-#[reflect(Component)]
 #[type_path = "game"]
 struct Mesa(f32);
 
