@@ -17,6 +17,8 @@ use bevy::{
     tasks::{AsyncComputeTaskPool, Task, TaskPool, futures_lite::future::yield_now},
 };
 
+use crate::settings::builders;
+
 const HAS_ONE_THREAD: bool = cfg!(target_family = "wasm");
 
 /// How much of each frame goes to baking terrain, plants and maps in a browser. Elsewhere other threads do that.
@@ -24,22 +26,28 @@ const HAS_ONE_THREAD: bool = cfg!(target_family = "wasm");
 /// ```
 /// # use std::time::Duration;
 /// # use bevy::prelude::*;
-/// # use bevy_relief::BakingBudget;
-/// fn while_loading(mut budget: ResMut<BakingBudget>) {
+/// # use bevy_relief::BackgroundBudget;
+/// fn while_loading(mut budget: ResMut<BackgroundBudget>) {
 ///     budget.slice = Duration::from_millis(100);
 /// }
 /// ```
 #[derive(Resource, Reflect, Clone, Debug, PartialEq)]
 #[reflect(Resource, Default, Clone)]
 #[non_exhaustive]
-pub struct BakingBudget {
+pub struct BackgroundBudget {
     /// A piece of work that has begun is finished, so a frame may take a little more. Each does at least one.
     pub slice: Duration,
 }
 
-impl Default for BakingBudget {
+impl Default for BackgroundBudget {
     fn default() -> Self {
         Self { slice: Duration::from_millis(8) }
+    }
+}
+
+impl BackgroundBudget {
+    builders! {
+        with_slice => slice: Duration,
     }
 }
 
@@ -47,9 +55,9 @@ pub(crate) struct BackgroundPlugin;
 
 impl Plugin for BackgroundPlugin {
     fn build(&self, app: &mut App) {
-        app.register_type::<BakingBudget>().init_resource::<BakingBudget>();
+        app.register_type::<BackgroundBudget>().init_resource::<BackgroundBudget>();
         if HAS_ONE_THREAD {
-            app.add_systems(Last, |budget: Res<BakingBudget>| SLICE.renew(budget.slice));
+            app.add_systems(Last, |budget: Res<BackgroundBudget>| SLICE.renew(budget.slice));
         }
     }
 }

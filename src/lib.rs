@@ -41,7 +41,7 @@ pub mod terrain;
 #[cfg(feature = "water")]
 pub mod water;
 
-pub use background::BakingBudget;
+pub use background::BackgroundBudget;
 pub use gpu::GpuVertexSystems;
 /// The version of `noise` that this crate takes.
 pub use noise;

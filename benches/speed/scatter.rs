@@ -24,7 +24,7 @@ fn rolling() -> Terrain {
 
 /// Conifers, of which this many are in range.
 fn wood(count: f32) -> Scatter {
-    let conifers = ScatterKind::of_plant("Conifer", Plant::Conifer, 1).with_spacing(2.0).with_range(RANGE);
+    let conifers = ScatterKind::from_plant("Conifer", Plant::Conifer, 1).with_spacing(2.0).with_range(RANGE);
     Scatter::new([conifers.with_density(count / (PI * RANGE * RANGE))])
 }
 

@@ -3,7 +3,7 @@
 use std::{fmt::Display, time::Duration};
 
 use bevy::{asset::AssetMetaCheck, prelude::*, time::TimeUpdateStrategy};
-use bevy_relief::BakingBudget;
+use bevy_relief::BackgroundBudget;
 use web_sys::js_sys::decode_uri_component;
 
 use super::{
@@ -59,7 +59,7 @@ pub fn install(app: &mut App, flags: &Flags) {
 fn show_when_loaded(
     mut scene: Scene,
     flags: Res<Flags>,
-    mut budget: ResMut<BakingBudget>,
+    mut budget: ResMut<BackgroundBudget>,
     mut calm_frames: Local<u32>,
 ) {
     if *calm_frames > CALM_FRAMES {

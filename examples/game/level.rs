@@ -58,7 +58,7 @@ fn create_world(mut commands: Commands, mut outdoors: Outdoors) {
 /// No tree or rock is in the way of the game.
 fn clear_the_green(mut editor: ScatterEditor, terrain: Single<(Entity, &Scatter)>, mut is_clear: Local<bool>) {
     let (terrain, scatter) = *terrain;
-    let green = ScatterBrush::erase(Vec3::ZERO, 38.0);
+    let green = ScatterBrush::clear(Vec3::ZERO, 38.0);
     *is_clear = *is_clear || (0..scatter.kinds.len()).all(|kind| editor.paint(terrain, kind, &green).is_ok());
 }
 

@@ -37,7 +37,7 @@ fn choose_tool(keys: Res<ButtonInput<KeyCode>>, layers: Single<&TerrainLayers>, 
             (Some(tool), _) => format!("{tool:?}"),
             (None, _) => "No tool".into(),
         };
-        tools.news = format!("{tool}, radius {:.1}", tools.radius);
+        tools.message = format!("{tool}, radius {:.1}", tools.radius);
     }
 }
 
@@ -51,7 +51,7 @@ fn undo_and_save(
     if keys.any_pressed([KeyCode::ControlLeft, KeyCode::ControlRight, KeyCode::SuperLeft, KeyCode::SuperRight]) {
         return;
     }
-    let TerrainTools { history, news, .. } = tools.into_inner();
+    let TerrainTools { history, message, .. } = tools.into_inner();
     let file = &arguments.edits;
     for key in keys.get_just_pressed() {
         // Here the edits of a level are the user's own, to save or replace with the rest.
@@ -68,13 +68,13 @@ fn undo_and_save(
             }),
             _ => continue,
         };
-        *news = outcome.unwrap_or_else(|error| error.to_string());
+        *message = outcome.unwrap_or_else(|error| error.to_string());
     }
 }
 
 fn show_news(tools: Res<TerrainTools>, mut help: ResMut<Help>, mut shown: Local<String>) {
-    if *shown != tools.news {
-        shown.clone_from(&tools.news);
-        help.news.clone_from(&tools.news);
+    if *shown != tools.message {
+        shown.clone_from(&tools.message);
+        help.news.clone_from(&tools.message);
     }
 }

@@ -35,7 +35,7 @@ pub use component::{Life, LifeEdges, LifeProcessor};
 pub use cpu::LifeGrid;
 pub use pace::LifeBudget;
 pub use pattern::{LifePattern, Pattern, PatternError};
-pub use rule::{LifeRuleTable, RuleTable, RuleTableError};
+pub use rule::{LifeRuleTable, RuleTable};
 pub use status::{LifeCells, LifeError, LifeLost, LifeSaved, LifeStatus};
 pub use view::{LifeImage, LifePalette, LifeView};
 

@@ -16,7 +16,7 @@ mod tangents;
 mod task;
 mod tracer;
 
-pub use self::png::{encode_png, save_png};
+pub use self::png::{save_png, to_png};
 pub use error::BakeError;
 pub use maps::{BakeReport, BakedMaps};
 pub use placed::PlacedMesh;

@@ -12,7 +12,14 @@ use crate::{
 
 /// A map as a PNG file: grey or RGB with no alpha, in 8 bits if the image has 8 and otherwise in 16. It holds
 /// the image's own numbers, and names no colour space.
-pub fn encode_png(map: &Image) -> Result<Vec<u8>, BakeError> {
+///
+/// ```
+/// # use bevy::prelude::*;
+/// let file = bevy_relief::tangent::to_png(&Image::default())?;
+/// assert!(file.starts_with(b"\x89PNG"));
+/// # Ok::<(), BevyError>(())
+/// ```
+pub fn to_png(map: &Image) -> Result<Vec<u8>, BakeError> {
     let texels = Texels::of(map)?;
     let (color, channels) =
         if texels.channels == 1 { (png::ColorType::Grayscale, 1) } else { (png::ColorType::Rgb, 3) };
@@ -41,8 +48,15 @@ pub fn encode_png(map: &Image) -> Result<Vec<u8>, BakeError> {
     Ok(file)
 }
 
-/// Writes what [`encode_png`] gives. A failure leaves the old file whole.
+/// Writes what [`to_png`] gives. A failure leaves the old file whole.
+///
+/// ```no_run
+/// # use bevy::prelude::*;
+/// # let normal_map = Image::default();
+/// bevy_relief::tangent::save_png(&normal_map, "assets/statue_normal.png")?;
+/// # Ok::<(), BevyError>(())
+/// ```
 pub fn save_png(map: &Image, path: impl AsRef<Path>) -> Result<(), BakeError> {
     let path = path.as_ref();
-    files::save(path, &encode_png(map)?).map_err(|error| BakeError::File(path.into(), error))
+    files::save(path, &to_png(map)?).map_err(|error| BakeError::File(path.into(), error))
 }

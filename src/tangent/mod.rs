@@ -18,7 +18,7 @@ pub use crate::maps::{
     texels::MapError,
 };
 #[cfg(feature = "bake")]
-pub use crate::mesh_bake::{BakeError, BakeReport, BakeTask, BakedMaps, MeshBake, PlacedMesh, encode_png, save_png};
+pub use crate::mesh_bake::{BakeError, BakeReport, BakeTask, BakedMaps, MeshBake, PlacedMesh, save_png, to_png};
 
 use bevy::{prelude::*, shader::load_shader_library};
 

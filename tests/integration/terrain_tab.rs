@@ -70,7 +70,7 @@ impl Editor {
     fn wait_for(&mut self, words: &str) {
         let start = std::time::Instant::now();
         while !self.shows(words) {
-            assert!(start.elapsed().as_secs() < 60, "{}", self.rig().world().resource::<TerrainTools>().news);
+            assert!(start.elapsed().as_secs() < 60, "{}", self.rig().world().resource::<TerrainTools>().message);
             self.ui.step();
         }
     }

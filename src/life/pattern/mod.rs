@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use bevy::prelude::*;
 
-use super::{LifeError, RuleTable, RuleTableError, board::Packing, rule::Rule};
+use super::{LifeError, RuleTable, board::Packing, rule::Rule};
 
 /// A rectangle of cells, with the rule, position and generation that came with them.
 ///
@@ -47,7 +47,7 @@ pub(super) struct Notes {
     pub rule: Option<String>,
     pub rule_line: Option<usize>,
     /// The rule's table, or what is wrong with the file that was found for it.
-    pub table: Option<Result<RuleTable, RuleTableError>>,
+    pub table: Option<Result<RuleTable, PatternError>>,
     pub position: Option<IVec2>,
     pub generation: u64,
 }

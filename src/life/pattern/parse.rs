@@ -17,7 +17,7 @@ const MAX_UNPACKED_BYTES: u64 = 128 << 20;
 /// Far beyond any board, and far below overflow.
 pub(super) const MAX_COORDINATE: i64 = 1 << 40;
 
-/// Why a file is not a [`Pattern`].
+/// Why a file is not a [`Pattern`], or not a [`RuleTable`](crate::life::RuleTable).
 #[derive(thiserror::Error, Clone, Debug, PartialEq, Eq)]
 #[error("{}{cause}", line.map(|line| format!("line {line}: ")).unwrap_or_default())]
 pub struct PatternError {
@@ -31,7 +31,7 @@ impl PatternError {
         self.line
     }
 
-    pub(super) fn new(line: impl Into<Option<usize>>, cause: impl ToString) -> Self {
+    pub(in crate::life) fn new(line: impl Into<Option<usize>>, cause: impl ToString) -> Self {
         Self { line: line.into(), cause: cause.to_string() }
     }
 }

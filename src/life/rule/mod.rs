@@ -5,7 +5,7 @@ mod range;
 mod table;
 
 pub(super) use range::RangeRule;
-pub use table::{LifeRuleTable, RuleTable, RuleTableError};
+pub use table::{LifeRuleTable, RuleTable};
 pub(super) use table::{RuleTableLoader, Tree, load_tables};
 
 use bevy::prelude::*;

@@ -67,7 +67,7 @@ impl Hand<'_, '_> {
         *self.held = None;
         self.tools.history.end_stroke();
         let (hit, ground) = self.ground_under(cursor)?;
-        self.tools.news.clear();
+        self.tools.message.clear();
         match self.toolbox.get(self.tools.tool?).press(hit.position, &self.tools) {
             Action::Drag(brush) => {
                 let stroke = Some(BrushStroke::new(brush.clone()));
@@ -78,7 +78,7 @@ impl Hand<'_, '_> {
                 *self.held = Some(Held { terrain: hit.terrain, ground, brush: None, stroke: None });
             }
             Action::Dab(brush) => self.apply(hit.terrain, &[brush]),
-            Action::Say(news) => self.tools.news = news,
+            Action::Say(message) => self.tools.message = message,
         }
         Some(())
     }
@@ -105,7 +105,7 @@ impl Hand<'_, '_> {
             })
         });
         if let Err(error) = outcome {
-            self.tools.news = error.to_string();
+            self.tools.message = error.to_string();
         }
     }
 

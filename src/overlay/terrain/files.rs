@@ -46,7 +46,7 @@ pub(super) struct Files {
     chooser: Chooser<Task>,
     /// What waits for the user's yes, since it would lose something.
     question: Option<(Task, Chosen)>,
-    /// It gives news. On a thread of its own, since it may hold one for minutes.
+    /// It gives a message. On a thread of its own, since it may hold one for minutes.
     export: Option<JoinHandle<String>>,
     #[cfg(feature = "bake")]
     model: crate::terrain::TerrainModelSettings,
@@ -61,7 +61,7 @@ pub(super) fn report_saves(
     for save in saves.read() {
         let Some(index) = homes.saving.iter().position(|path| *path == save.path) else { continue };
         homes.saving.remove(index);
-        tools.news = match &save.result {
+        tools.message = match &save.result {
             Ok(()) => {
                 let level = levels.get(save.terrain).ok().map(|level| level.id());
                 homes.known.insert((save.terrain, level), save.path.clone());
@@ -126,10 +126,10 @@ impl Files {
             self.carry_out(task, &file, world, terrain, tools);
         }
         if let Some(export) = self.export.take_if(|export| export.is_finished()) {
-            tools.news = export.join().unwrap_or_else(|_| "The export failed".into());
+            tools.message = export.join().unwrap_or_else(|_| "The export failed".into());
         }
         // One line whatever it says, so that the tools stay where they are.
-        ui.add(egui::Label::new(egui::RichText::new(&tools.news).weak()).truncate());
+        ui.add(egui::Label::new(egui::RichText::new(&tools.message).weak()).truncate());
     }
 
     fn more(&mut self, ui: &mut Ui, level: &Path) {
@@ -184,7 +184,7 @@ impl Files {
             Task::Save => save(path, world, terrain),
             _ => self.export(task, path, world, terrain, tools),
         };
-        tools.news = match outcome {
+        tools.message = match outcome {
             Ok(verb) => format!("{verb} {}", name_of(path)),
             Err(cause) => format!("{}: {cause}", name_of(path)),
         };

@@ -65,7 +65,7 @@ impl LayerSettings {
                     *map_of(&mut layers, index) = Some(image);
                     is_changed = true;
                 }
-                Err(cause) => tools.news = format!("{name}: {cause}"),
+                Err(cause) => tools.message = format!("{name}: {cause}"),
             }
         }
         if is_changed {

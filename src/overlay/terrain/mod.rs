@@ -60,7 +60,7 @@ pub struct TerrainTools {
     /// What the tools have done.
     pub history: TerrainHistory,
     /// The latest outcome or refusal, which the tab shows.
-    pub news: String,
+    pub message: String,
     is_in_use: bool,
     frames_since_shown: u32,
 }
@@ -77,7 +77,7 @@ impl Default for TerrainTools {
             kind: Some(0),
             works_hidden: false,
             history: default(),
-            news: String::new(),
+            message: String::new(),
             is_in_use: false,
             frames_since_shown: u32::MAX,
         }
@@ -170,7 +170,7 @@ impl TerrainTab {
     }
 }
 
-/// Runs `act` with an editor, and keeps a refusal as news.
+/// Runs `act` with an editor, and keeps a refusal as message.
 fn edit<T>(
     world: &mut World,
     tools: &mut TerrainTools,
@@ -179,5 +179,5 @@ fn edit<T>(
     let mut state = SystemState::<TerrainEditor>::new(world);
     let outcome = act(&mut state.get_mut(world).ok()?, &mut tools.history);
     state.apply(world);
-    outcome.inspect_err(|error| tools.news = error.to_string()).ok()
+    outcome.inspect_err(|error| tools.message = error.to_string()).ok()
 }

@@ -66,7 +66,7 @@ impl ScatterSettings {
             ui.menu_button("Add a kind", |ui| {
                 for plant in [Plant::Conifer, Plant::Broadleaf, Plant::Bush, Plant::Rock] {
                     if ui.button(format!("{plant:?}")).clicked() {
-                        added = Some(ScatterKind::of_plant(format!("{plant:?}"), plant, 2));
+                        added = Some(ScatterKind::from_plant(format!("{plant:?}"), plant, 2));
                     }
                 }
                 if scatter.grass.is_none() && ui.button("Grass").clicked() {
@@ -85,7 +85,7 @@ impl ScatterSettings {
             }
         });
         if let Some(((), file)) = self.chooser.show(ui) {
-            added = kind_from_file(world, folder, &file.path).inspect_err(|cause| tools.news = cause.clone()).ok();
+            added = kind_from_file(world, folder, &file.path).inspect_err(|cause| tools.message = cause.clone()).ok();
         }
         if let Some(mut kind) = added {
             let stem = kind.name.clone();

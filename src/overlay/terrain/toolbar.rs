@@ -32,7 +32,7 @@ pub(super) fn show(ui: &mut Ui, world: &mut World, tools: &mut TerrainTools) {
         match tools.tool.map(|tool| toolbox.get(tool)) {
             Some(tool) => {
                 ui.weak(tool.hint());
-                tool.settings(ui, &mut tools.news);
+                tool.settings(ui, &mut tools.message);
             }
             None => drop(ui.weak("Choose a tool, and drag on the ground.")),
         }

@@ -37,7 +37,7 @@ pub enum ScatterError {
     NotReady(Entity),
     /// The index is past the last of the kinds.
     #[error("the scatter has no kind {0}")]
-    NoKind(usize),
+    NoSuchKind(usize),
     /// The place is beyond the terrain's edge, or in a hole.
     #[error("there is no ground there")]
     NoGround,
@@ -57,7 +57,7 @@ pub enum ScatterError {
 /// # use bevy::prelude::*;
 /// # use bevy_relief::{prelude::*, scatter::*};
 /// fn clear_a_glade(terrain: Single<Entity, With<Scatter>>, mut editor: ScatterEditor) -> Result {
-///     Ok(editor.paint(*terrain, 0, &ScatterBrush::erase(Vec3::ZERO, 30.0).with_hardness(0.5))?)
+///     Ok(editor.paint(*terrain, 0, &ScatterBrush::clear(Vec3::ZERO, 30.0).with_hardness(0.5))?)
 /// }
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
@@ -83,7 +83,7 @@ impl ScatterBrush {
     }
 
     /// One that clears it.
-    pub fn erase(center: Vec3, radius: f32) -> Self {
+    pub fn clear(center: Vec3, radius: f32) -> Self {
         Self::grow(center, radius).with_goal(-1.0)
     }
 
@@ -195,7 +195,7 @@ impl ScatterEditor<'_, '_> {
         });
         let (rules, world_from_map) = ready.ok_or(ScatterError::NotReady(terrain))?;
         let key = match kind {
-            Some(index) => rules.kinds.get(index).ok_or(ScatterError::NoKind(index))?.key,
+            Some(index) => rules.kinds.get(index).ok_or(ScatterError::NoSuchKind(index))?.key,
             None => GRASS_KEY,
         };
         Ok((key, world_from_map.inverse()))

@@ -18,7 +18,7 @@ use super::dice::Dice;
 /// ```
 /// # use bevy::prelude::*;
 /// # use bevy_relief::{prelude::*, scatter::*};
-/// let bushes = ScatterKind::of_plant("Bushes", Plant::Bush, 2);
+/// let bushes = ScatterKind::from_plant("Bushes", Plant::Bush, 2);
 /// ```
 #[derive(Reflect, Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[reflect(Default, Clone)]

@@ -20,7 +20,7 @@ pub(in crate::scatter) type MaskFn = dyn Fn(DVec2) -> f32 + Send + Sync;
 /// ```
 /// use bevy_relief::{scatter::{Plant, ScatterKind}, terrain::Band};
 ///
-/// let reeds = ScatterKind::of_plant("Willow", Plant::Bush, 2)
+/// let reeds = ScatterKind::from_plant("Willow", Plant::Bush, 2)
 ///     .with_density(0.05)
 ///     .with_water_distance(Band::below(8.0, 4.0))
 ///     .with_mask_fn(|point| if point.x < 0.0 { 1.0 } else { 0.0 });
@@ -92,7 +92,7 @@ pub struct ScatterKind {
 /// # use bevy::prelude::*;
 /// # use bevy_relief::{prelude::*, scatter::*};
 /// let trunk = ScatterCollider::Trunk { radius: 0.3, height: 8.0 };
-/// let pines = ScatterKind::of_plant("Pines", Plant::Conifer, 2).with_collider(trunk);
+/// let pines = ScatterKind::from_plant("Pines", Plant::Conifer, 2).with_collider(trunk);
 /// ```
 #[derive(Reflect, Clone, Copy, Debug, Default, PartialEq)]
 #[reflect(Default, Clone)]
@@ -113,7 +113,7 @@ pub enum ScatterCollider {
 
 impl Default for ScatterKind {
     fn default() -> Self {
-        Self::of_plant("Conifer", Plant::Conifer, 1)
+        Self::from_plant("Conifer", Plant::Conifer, 1)
     }
 }
 
@@ -150,7 +150,7 @@ impl ScatterKind {
     }
 
     /// A generated plant in this many `varieties`, with a spacing, sizes, sway, range and collider to suit it.
-    pub fn of_plant(name: impl Into<String>, plant: Plant, varieties: u32) -> Self {
+    pub fn from_plant(name: impl Into<String>, plant: Plant, varieties: u32) -> Self {
         let models = (0..varieties.min(Self::MAX_MODELS as u32)).map(|seed| ScatterModel::plant(plant, seed));
         let kind = Self::new(name, default()).with_models(models.collect());
         let tree = |kind: Self, radius: f32| {

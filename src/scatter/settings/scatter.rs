@@ -67,26 +67,26 @@ impl Scatter {
     /// Its plants grow on the layers named "Grass", "Dry grass" and "Earth", and it takes heights to be relative.
     pub fn temperate() -> Self {
         let soil = ["Grass", "Dry grass", "Earth"];
-        let conifers = ScatterKind::of_plant("Conifer", Plant::Conifer, 3)
+        let conifers = ScatterKind::from_plant("Conifer", Plant::Conifer, 3)
             .with_density(0.011)
             .with_heights(Band::between(0.03, 0.3, 0.1))
             .with_slopes(Band::below(36.0, 6.0))
             .with_layers(soil)
             .with_clumping(1.0)
             .with_clump_size(260.0);
-        let broadleaves = ScatterKind::of_plant("Broadleaf", Plant::Broadleaf, 3)
+        let broadleaves = ScatterKind::from_plant("Broadleaf", Plant::Broadleaf, 3)
             .with_density(0.005)
             .with_heights(Band::below(0.07, 0.08))
             .with_slopes(Band::below(28.0, 6.0))
             .with_layers(soil)
             .with_clumping(0.97)
             .with_clump_size(130.0);
-        let rocks = ScatterKind::of_plant("Rock", Plant::Rock, 3)
+        let rocks = ScatterKind::from_plant("Rock", Plant::Rock, 3)
             .with_density(0.002)
             .with_slopes(Band::below(38.0, 6.0))
             .with_clumping(0.9)
             .with_clump_size(40.0);
-        let bushes = ScatterKind::of_plant("Bush", Plant::Bush, 2)
+        let bushes = ScatterKind::from_plant("Bush", Plant::Bush, 2)
             .with_density(0.008)
             .with_heights(Band::below(0.36, 0.1))
             .with_slopes(Band::below(36.0, 6.0))

@@ -82,6 +82,15 @@ pub trait TerrainModifier: Component + Clone {
 }
 
 /// See [`TerrainModifier::ground_use`]. Where modifiers differ, the later variant counts.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::terrain::GroundUse;
+/// // For a modifier whose floor is round.
+/// fn ground_use(point: Vec3) -> GroundUse {
+///     if point.xz().length() < 5.0 { GroundUse::Built } else { GroundUse::Open }
+/// }
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum GroundUse {
@@ -119,6 +128,13 @@ impl ModifierPiece {
 }
 
 /// A rectangle of a terrain's samples, as the source and lower modifiers have left them.
+///
+/// ```
+/// # use bevy_relief::terrain::ModifierArea;
+/// fn cut_terraces(area: &mut ModifierArea) {
+///     area.samples().for_each(|sample| sample.height = (sample.height / 2.0).floor() * 2.0);
+/// }
+/// ```
 pub struct ModifierArea {
     pub(super) samples: Vec<ModifierSample>,
     pub(super) rect: Rect,
@@ -146,6 +162,15 @@ impl ModifierArea {
 }
 
 /// One sample of a [`ModifierArea`].
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::terrain::ModifierSample;
+/// fn sink_a_well(sample: &mut ModifierSample) {
+///     sample.hole |= sample.position().length() < 1.0;
+///     sample.tint(LinearRgba::gray(0.3), 1.0 - sample.position().length() / 3.0);
+/// }
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct ModifierSample {
     /// In the modifier's local space, so 0 is the height of its entity.

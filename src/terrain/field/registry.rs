@@ -16,6 +16,14 @@ use super::{
 use crate::terrain::{components::Terrain, schedule::TerrainStage};
 
 /// Lets terrains take a [`TerrainModifier`] of your own.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_relief::terrain::{RegisterTerrainModifier, TerrainModifier};
+/// fn plugin<Crater: TerrainModifier>(app: &mut App) {
+///     app.register_terrain_modifier::<Crater>();
+/// }
+/// ```
 pub trait RegisterTerrainModifier {
     /// After this, each `M` changes the ground under it.
     fn register_terrain_modifier<M: TerrainModifier>(&mut self) -> &mut Self;

@@ -7,7 +7,7 @@ use bevy::{
 use gltf::binary::{Glb, Header};
 use serde_json::{Map, Value, json};
 
-use crate::mesh_bake::{BakeError, encode_png};
+use crate::mesh_bake::{BakeError, to_png};
 
 // OpenGL's numbers, which glTF keeps.
 const UNSIGNED_INT: u32 = 5125;
@@ -61,7 +61,7 @@ pub(super) fn encode(mesh: &Mesh, normal_map: &Image) -> Result<Vec<u8>, BakeErr
     accessors
         .push(json!({ "bufferView": view, "componentType": UNSIGNED_INT, "count": indices.len(), "type": "SCALAR" }));
     // Last, since only its length is no multiple of four.
-    let image = buffer.add(&encode_png(normal_map)?, None);
+    let image = buffer.add(&to_png(normal_map)?, None);
 
     let document = json!({
         "asset": { "version": "2.0", "generator": "bevy_relief" },

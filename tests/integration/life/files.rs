@@ -6,7 +6,7 @@ use bevy_relief::{
     prelude::*,
 };
 
-use super::pattern;
+use super::{pattern, utf_16};
 use crate::{
     rig::{self, Rig, log},
     terrain::files::gzip,
@@ -55,12 +55,7 @@ fn every_form_gives_the_clean_files_cells() {
     let cells = [uvec2(1, 0), uvec2(12, 1), uvec2(0, 4), uvec2(1, 4), uvec2(2, 4)];
     let clean = Pattern::from_fn(uvec2(13, 5), |cell| cells.contains(&cell).into()).unwrap();
     for form in FORMS {
-        let utf_16: Vec<_> = ["\u{feff}", form.trim_start_matches('\u{feff}')]
-            .concat()
-            .encode_utf16()
-            .flat_map(u16::to_le_bytes)
-            .collect();
-        for bytes in [form.as_bytes(), &gzip(form.as_bytes()), &utf_16] {
+        for bytes in [form.as_bytes(), &gzip(form.as_bytes()), &utf_16(form)] {
             let read = Pattern::from_bytes(bytes).unwrap_or_else(|error| panic!("{form:?}: {error}"));
             assert_eq!(read, clean, "{form:?}");
             assert!(form.starts_with("[M2]") || read.position() == Some(ivec2(-6, -2)), "{form:?}: {read:?}");

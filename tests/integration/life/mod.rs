@@ -25,6 +25,11 @@ pub fn pattern(text: &str) -> Pattern {
     text.parse().unwrap()
 }
 
+/// As Windows saves "Unicode".
+fn utf_16(text: &str) -> Vec<u8> {
+    ["\u{feff}", text.trim_start_matches('\u{feff}')].concat().encode_utf16().flat_map(u16::to_le_bytes).collect()
+}
+
 impl Rig {
     /// Paused, and with an image too small to cost anything.
     pub fn board(&mut self, life: Life) -> Entity {

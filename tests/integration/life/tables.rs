@@ -8,7 +8,7 @@ use bevy_relief::{
     prelude::*,
 };
 
-use super::{PROCESSORS, pattern, picture::painted};
+use super::{PROCESSORS, pattern, picture::painted, utf_16};
 use crate::rig::{Rig, log};
 
 pub const WIRE_WORLD: &str = include_str!("../../../assets/patterns/WireWorld.rule");
@@ -27,12 +27,7 @@ pub const FORMS: [&str; 6] = [
 #[test]
 fn every_form_of_a_table_gives_the_same_cells() {
     for form in FORMS {
-        let utf_16: Vec<_> = ["\u{feff}", form.trim_start_matches('\u{feff}')]
-            .concat()
-            .encode_utf16()
-            .flat_map(u16::to_le_bytes)
-            .collect();
-        for bytes in [form.as_bytes(), &utf_16] {
+        for bytes in [form.as_bytes(), &utf_16(form)] {
             let table = RuleTable::from_bytes(bytes).unwrap_or_else(|error| panic!("{form:?}: {error}"));
             let mut life = Life::empty(6, 3).with_processor(LifeProcessor::Cpu);
             life.set_table(&table).unwrap();

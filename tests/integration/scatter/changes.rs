@@ -16,7 +16,7 @@ use crate::rig::Rig;
 
 /// The conifer nearest to the middle, alone in a clearing.
 fn lone_tree(rig: &mut Rig) -> ScatterInstance {
-    let conifers = ScatterKind::of_plant("Conifer", Plant::Conifer, 1).with_spacing(20.0).with_density(0.001);
+    let conifers = ScatterKind::from_plant("Conifer", Plant::Conifer, 1).with_spacing(20.0).with_density(0.001);
     rig.spawn((flat(4000.0), Scatter::new([conifers.with_scale(1.0..=1.0).with_lean(0.0..=0.0)])));
     rig.frames(2);
     rig.instances(square(100.0)).into_iter().min_by(|a, b| foot(a).length().total_cmp(&foot(b).length())).unwrap()
@@ -61,7 +61,7 @@ fn a_capsule_is_stopped_by_a_trunk_and_a_rock_and_passes_where_one_is_felled() {
     rig.scatter(|editor| editor.restore(tree.terrain, tree.id)).unwrap();
     assert!(is_solid(&mut rig));
 
-    rig.insert(tree.terrain, Scatter::new([ScatterKind::of_plant("Rock", Plant::Rock, 1).with_heights(Band::NONE)]));
+    rig.insert(tree.terrain, Scatter::new([ScatterKind::from_plant("Rock", Plant::Rock, 1).with_heights(Band::NONE)]));
     rig.frames(1);
     rig.scatter(|editor| {
         editor.add(tree.terrain, 0, 0, Transform::from_xyz(50.0, 0.0, 0.0).with_scale(Vec3::splat(1.8)))
@@ -113,7 +113,7 @@ fn paint_adds_and_takes_away_and_an_added_instance_stands_as_it_was_put() {
     rig.scatter(|editor| {
         editor.remove(terrain, id).unwrap();
         assert_eq!(editor.query().get(terrain, id), None);
-        assert_eq!(editor.add(terrain, 2, 0, wanted), Err(ScatterError::NoKind(2)));
+        assert_eq!(editor.add(terrain, 2, 0, wanted), Err(ScatterError::NoSuchKind(2)));
         assert_eq!(editor.add(terrain, 0, 0, Transform::from_xyz(9e3, 0.0, 0.0)), Err(ScatterError::NoGround));
         assert!(matches!(editor.paint(terrain, 0, &ScatterBrush::grow(Vec3::NAN, 1.0)), Err(ScatterError::Invalid(_))));
     });
@@ -133,7 +133,7 @@ fn edited_wood(rig: &mut Rig) -> Entity {
     rig.scatter(|editor| {
         editor.remove(terrain, felled).unwrap();
         editor.add(terrain, 1, 2, Transform::from_xyz(3.0, 0.0, 4.0)).unwrap();
-        editor.paint(terrain, 0, &ScatterBrush::erase(vec3(40.0, 0.0, 0.0), 30.0).with_hardness(0.3)).unwrap();
+        editor.paint(terrain, 0, &ScatterBrush::clear(vec3(40.0, 0.0, 0.0), 30.0).with_hardness(0.3)).unwrap();
         assert_eq!(editor.query().get(terrain, felled), None);
     });
     terrain

@@ -55,7 +55,7 @@ fn it_keeps_off_roads_pads_and_other_layers_comes_back_the_same_and_bends() {
     let undo = rig.editor(|editor| {
         editor.apply(terrain, &Brush::new(BrushEffect::Paint(2), vec3(6.0, 0.0, 6.0), 2.5).with_hardness(1.0))
     });
-    let erased = ScatterBrush::erase(vec3(-6.0, 0.0, -6.0), 3.5);
+    let erased = ScatterBrush::clear(vec3(-6.0, 0.0, -6.0), 3.5);
     rig.scatter(|editor| editor.paint_grass(terrain, &erased)).unwrap();
     let cleared = rig.picture(camera);
     for center in [vec2(-4.0, 0.0), vec2(5.0, 0.0), vec2(-6.0, 6.0), vec2(6.0, 6.0), vec2(-6.0, -6.0)] {

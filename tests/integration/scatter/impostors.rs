@@ -57,7 +57,7 @@ fn an_impostor_has_its_meshs_outline_and_colour_from_twelve_sides_under_two_suns
     for (plant, middle, distance) in
         [(Plant::Conifer, 9.5, 190.0), (Plant::Broadleaf, 7.0, 135.0), (Plant::Rock, 0.4, 34.0)]
     {
-        let kind = ScatterKind::of_plant(format!("{plant:?}"), plant, 1).with_heights(Band::NONE);
+        let kind = ScatterKind::from_plant(format!("{plant:?}"), plant, 1).with_heights(Band::NONE);
         rig.insert(terrain, Scatter::new([kind]));
         rig.frames(2);
         rig.scatter(|editor| editor.add(terrain, 0, 0, Transform::from_rotation(Quat::from_rotation_y(1.0)))).unwrap();

@@ -5,7 +5,7 @@ use bevy::{
     prelude::*,
 };
 
-use super::{MAX_FILE_BYTES, RuleTable, RuleTableError};
+use super::{MAX_FILE_BYTES, PatternError, RuleTable};
 use crate::life::Life;
 
 /// Has this entity's board [run a table](Life::set_table) once the asset is there, and again
@@ -60,17 +60,12 @@ pub(in crate::life) struct RuleTableLoader;
 impl AssetLoader for RuleTableLoader {
     type Asset = RuleTable;
     type Settings = ();
-    type Error = RuleTableError;
+    type Error = PatternError;
 
-    async fn load(
-        &self,
-        reader: &mut dyn Reader,
-        _: &(),
-        _: &mut LoadContext<'_>,
-    ) -> Result<RuleTable, RuleTableError> {
+    async fn load(&self, reader: &mut dyn Reader, _: &(), _: &mut LoadContext<'_>) -> Result<RuleTable, PatternError> {
         let mut bytes = Vec::new();
         let read = reader.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).await;
-        read.map_err(|error| RuleTableError::new(None, error))?;
+        read.map_err(|error| PatternError::new(None, error))?;
         RuleTable::from_bytes(&bytes)
     }
 

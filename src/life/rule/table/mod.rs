@@ -13,6 +13,8 @@ use std::{fs, io::Read, path::Path, str::FromStr, sync::Arc};
 
 use bevy::prelude::*;
 
+use crate::life::PatternError;
+
 const MAX_FILE_BYTES: u64 = 32 << 20;
 
 /// A rule from one of Golly's `.rule` files, with its colours. Clones share it.
@@ -47,32 +49,6 @@ struct Contents {
     source: String,
 }
 
-/// Why a file is not a [`RuleTable`].
-///
-/// ```
-/// # use bevy::prelude::*;
-/// # use bevy_relief::{prelude::*, life::*};
-/// let error: RuleTableError = "@RULE Typo\n@TABLE\nn_states:two".parse::<RuleTable>().unwrap_err();
-/// assert_eq!(error.line(), Some(3));
-/// ```
-#[derive(thiserror::Error, Clone, Debug, PartialEq, Eq)]
-#[error("{}{cause}", line.map(|line| format!("line {line}: ")).unwrap_or_default())]
-pub struct RuleTableError {
-    line: Option<usize>,
-    cause: String,
-}
-
-impl RuleTableError {
-    /// The line, counted from 1, where the trouble has one.
-    pub fn line(&self) -> Option<usize> {
-        self.line
-    }
-
-    pub(in crate::life) fn new(line: impl Into<Option<usize>>, cause: impl ToString) -> Self {
-        Self { line: line.into(), cause: cause.to_string() }
-    }
-}
-
 /// Whether a table may have this name. It becomes part of a file's name, and of an RLE header.
 pub(super) fn is_name(name: &str) -> bool {
     let is_allowed = |character: char| character.is_alphanumeric() || "-_+.".contains(character);
@@ -81,17 +57,17 @@ pub(super) fn is_name(name: &str) -> bool {
 
 impl RuleTable {
     /// Reads a file from any path, blocking until that is done.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self, RuleTableError> {
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, PatternError> {
         let mut bytes = Vec::new();
         let read = fs::File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
-        read.map_err(|error| RuleTableError::new(None, error))?;
+        read.map_err(|error| PatternError::new(None, error))?;
         Self::from_bytes(&bytes)
     }
 
     /// Reads a file's contents.
-    pub fn from_bytes(bytes: &[u8]) -> Result<Self, RuleTableError> {
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, PatternError> {
         if bytes.len() as u64 > MAX_FILE_BYTES {
-            return Err(RuleTableError::new(None, "the file is larger than the limit of 32 MiB"));
+            return Err(PatternError::new(None, "the file is larger than the limit of 32 MiB"));
         }
         encoding_rs::UTF_8.decode(bytes).0.parse()
     }
@@ -122,9 +98,9 @@ impl RuleTable {
 }
 
 impl FromStr for RuleTable {
-    type Err = RuleTableError;
+    type Err = PatternError;
 
-    fn from_str(text: &str) -> Result<Self, RuleTableError> {
+    fn from_str(text: &str) -> Result<Self, PatternError> {
         sections::read(text.trim_start_matches('\u{feff}')).map(|contents| Self(Arc::new(contents)))
     }
 }

@@ -2,13 +2,13 @@
 
 use bevy::prelude::*;
 
-use super::{Contents, RuleTableError, Tree, is_name, transitions};
+use super::{Contents, PatternError, Tree, is_name, transitions};
 use crate::life::pattern::lines;
 
 /// A line's number and its text, with no comment.
 pub(super) type Line<'a> = (usize, &'a str);
 
-pub(super) fn read(text: &str) -> Result<Contents, RuleTableError> {
+pub(super) fn read(text: &str) -> Result<Contents, PatternError> {
     let without_comments = lines(text).map(|(number, line)| (number, line.split('#').next().unwrap_or(line).trim()));
     let lines: Vec<Line> = without_comments.filter(|(_, line)| !line.is_empty()).collect();
     let sections: Vec<&[Line]> = lines.chunk_by(|_, (_, next)| !next.starts_with('@')).collect();
@@ -19,11 +19,11 @@ pub(super) fn read(text: &str) -> Result<Contents, RuleTableError> {
     };
 
     let (number, title) =
-        find(&["@RULE"]).ok_or_else(|| RuleTableError::new(None, "it has no line like `@RULE WireWorld`"))?[0];
+        find(&["@RULE"]).ok_or_else(|| PatternError::new(None, "it has no line like `@RULE WireWorld`"))?[0];
     let name = title.split_whitespace().nth(1).filter(|name| is_name(name));
-    let name = name.ok_or_else(|| RuleTableError::new(number, "@RULE needs a name of letters, digits, - and _"))?;
+    let name = name.ok_or_else(|| PatternError::new(number, "@RULE needs a name of letters, digits, - and _"))?;
     // As in Golly, the first of the two counts.
-    let body = find(&["@TABLE", "@TREE"]).ok_or_else(|| RuleTableError::new(None, "it has no @TABLE and no @TREE"))?;
+    let body = find(&["@TABLE", "@TREE"]).ok_or_else(|| PatternError::new(None, "it has no @TABLE and no @TREE"))?;
     let tree = if body[0].1.starts_with("@TREE") { Tree::read(body)? } else { transitions::read(body)? };
     let color_section = find(&["@COLORS"]).unwrap_or_default();
 

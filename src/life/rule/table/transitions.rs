@@ -3,7 +3,7 @@
 use bevy::platform::collections::HashMap;
 
 use super::{
-    RuleTableError, Tree,
+    PatternError, Tree,
     sections::Line,
     tree::{Grower, States, place::*},
 };
@@ -27,7 +27,7 @@ struct Table<'a> {
     variables: HashMap<&'a str, States>,
 }
 
-pub(super) fn read(section: &[Line]) -> Result<Tree, RuleTableError> {
+pub(super) fn read(section: &[Line]) -> Result<Tree, PatternError> {
     let mut table = Table::from_settings(section)?;
     let mut grower = Grower::new(table.states, table.neighbours);
     for &(number, line) in section[1..].iter().filter(|(_, line)| !line.contains(':')) {
@@ -36,9 +36,9 @@ pub(super) fn read(section: &[Line]) -> Result<Tree, RuleTableError> {
             Some(definition) => table.read_variable(definition),
             None => table.read_transition(line, &mut grower),
         };
-        read.map_err(|cause| RuleTableError::new(number, cause))?;
+        read.map_err(|cause| PatternError::new(number, cause))?;
     }
-    grower.finish().map_err(|cause| RuleTableError::new(section[0].0, cause))
+    grower.finish().map_err(|cause| PatternError::new(section[0].0, cause))
 }
 
 fn words(line: &str) -> impl Iterator<Item = &str> {
@@ -46,24 +46,24 @@ fn words(line: &str) -> impl Iterator<Item = &str> {
 }
 
 impl<'a> Table<'a> {
-    fn from_settings(section: &[Line]) -> Result<Self, RuleTableError> {
+    fn from_settings(section: &[Line]) -> Result<Self, PatternError> {
         const SETTINGS: [&str; 4] = ["n_states", "neighborhood", "neighbourhood", "symmetries"];
         let mut settings = HashMap::new();
         for &(number, line) in &section[1..] {
             let Some((name, value)) = line.split_once(':') else { continue };
             let name = name.trim().to_ascii_lowercase();
             if !SETTINGS.contains(&&*name) {
-                return Err(RuleTableError::new(number, "the settings are n_states, neighborhood and symmetries"));
+                return Err(PatternError::new(number, "the settings are n_states, neighborhood and symmetries"));
             }
             settings.insert(name.replace("bour", "bor"), (number, value.trim().to_ascii_lowercase()));
         }
         let mut setting = |name: &str| {
-            settings.remove(name).ok_or_else(|| RuleTableError::new(section[0].0, format!("@TABLE has no `{name}:`")))
+            settings.remove(name).ok_or_else(|| PatternError::new(section[0].0, format!("@TABLE has no `{name}:`")))
         };
 
         let (number, states) = setting("n_states")?;
         let states = states.parse().ok().filter(|states| (2..=256).contains(states));
-        let states = states.ok_or_else(|| RuleTableError::new(number, "n_states must be from 2 to 256"))?;
+        let states = states.ok_or_else(|| PatternError::new(number, "n_states must be from 2 to 256"))?;
         let (number, name) = setting("neighborhood")?;
         let neighbours: &[u8] = match &*name {
             "vonneumann" => &[N, E, S, W],
@@ -72,12 +72,12 @@ impl<'a> Table<'a> {
             "onedimensional" => &[W, E],
             _ => {
                 let cause = format!("the neighborhood `{name}` is not Moore, vonNeumann, hexagonal or oneDimensional");
-                return Err(RuleTableError::new(number, cause));
+                return Err(PatternError::new(number, cause));
             }
         };
         let (number, name) = setting("symmetries")?;
         let symmetry = Symmetry::named(&name, neighbours.len())
-            .ok_or_else(|| RuleTableError::new(number, format!("this neighborhood has no symmetry `{name}`")))?;
+            .ok_or_else(|| PatternError::new(number, format!("this neighborhood has no symmetry `{name}`")))?;
         Ok(Self { states, neighbours, symmetry, variables: HashMap::new() })
     }
 

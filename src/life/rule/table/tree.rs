@@ -2,7 +2,7 @@
 
 use bevy::platform::collections::{HashMap, HashSet};
 
-use super::{RuleTableError, sections::Line};
+use super::{PatternError, sections::Line};
 
 /// The most branches of all nodes together, which take 16 MiB.
 const MAX_BRANCHES: usize = 1 << 22;
@@ -44,12 +44,12 @@ impl Tree {
     }
 
     /// Reads a `@TREE` section.
-    pub(super) fn read(section: &[Line]) -> Result<Self, RuleTableError> {
+    pub(super) fn read(section: &[Line]) -> Result<Self, PatternError> {
         let setting = |name: &str| {
             let value = section.iter().find_map(|(_, line)| line.strip_prefix(name)?.trim_start().strip_prefix('='));
             value.and_then(|value| value.trim().parse::<usize>().ok())
         };
-        let refuse = |cause| RuleTableError::new(section[0].0, cause);
+        let refuse = |cause| PatternError::new(section[0].0, cause);
         let states = setting("num_states").filter(|states| (2..=256).contains(states));
         let states = states.ok_or_else(|| refuse("@TREE needs num_states, from 2 to 256"))?;
         let places = match setting("num_neighbors") {
@@ -61,7 +61,7 @@ impl Tree {
         let mut heights = Vec::new();
         let mut branches = Vec::new();
         for &(number, line) in section[1..].iter().filter(|(_, line)| !line.starts_with("num_")) {
-            let refuse = |cause| RuleTableError::new(number, cause);
+            let refuse = |cause| PatternError::new(number, cause);
             let numbers: Option<Vec<usize>> = line.split_whitespace().map(|word| word.parse().ok()).collect();
             let numbers = numbers.filter(|numbers| numbers.len() == states + 1);
             let numbers = numbers.ok_or_else(|| refuse("a node must be its depth, then a number for each state"))?;

@@ -90,8 +90,8 @@ pub(super) trait Tool: Send + Sync {
     /// How to use it, in one line.
     fn hint(&self) -> &'static str;
 
-    /// Its own settings, under those that all tools share. It may leave news.
-    fn settings(&mut self, _ui: &mut Ui, _news: &mut String) {}
+    /// Its own settings, under those that all tools share. It may leave a message.
+    fn settings(&mut self, _ui: &mut Ui, _message: &mut String) {}
 
     /// What a press on the ground at a world `point` does.
     fn press(&mut self, point: Vec3, tools: &TerrainTools) -> Action;

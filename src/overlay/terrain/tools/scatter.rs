@@ -14,11 +14,11 @@ const DAB_SPACING: f32 = 0.25;
 /// In the distance to the camera: how near a click must be to the foot of what it fells.
 const GRIP: f32 = 0.02;
 
-/// Runs `act` with an editor, and keeps a refusal as news.
+/// Runs `act` with an editor, and keeps a refusal as the message.
 fn edit(world: &mut World, tools: &mut TerrainTools, act: impl FnOnce(&mut ScatterEditor) -> Result<(), ScatterError>) {
     let mut state = SystemState::<ScatterEditor>::new(world);
     if let Ok(Err(error)) = state.get_mut(world).map(|mut editor| act(&mut editor)) {
-        tools.news = match error {
+        tools.message = match error {
             ScatterError::NotReady(_) => "Nothing grows on this terrain: add a kind under Scatter.".into(),
             other => other.to_string(),
         };
@@ -114,7 +114,7 @@ pub enum OneByOne {
 }
 
 fn plant(world: &mut World, tools: &mut TerrainTools, hit: TerrainHit) {
-    let Some(index) = tools.kind else { return tools.news = "Grass is painted with Grow.".into() };
+    let Some(index) = tools.kind else { return tools.message = "Grass is painted with Grow.".into() };
     // No two clicks are on quite the same spot, so each gets a turn, a size and a model of its own.
     let [turn, size, model, _] =
         (hit.position.x.to_bits() ^ hit.position.z.to_bits()).wrapping_mul(0x9e37_79b1).to_be_bytes();

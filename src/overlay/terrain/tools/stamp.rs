@@ -44,14 +44,14 @@ impl Tool for Stamp {
         "Click to add the heights of a grey image, or of any heightmap."
     }
 
-    fn settings(&mut self, ui: &mut Ui, news: &mut String) {
+    fn settings(&mut self, ui: &mut Ui, message: &mut String) {
         if ui.button(self.image.as_ref().map_or("Choose an image…", |(name, _)| name)).clicked() {
             self.chooser.open((), "Choose a stamp", None);
         }
         if let Some(((), file)) = self.chooser.show(ui) {
             match file.heightmap() {
                 Ok(image) => self.image = Some((name_of(&file.path), image)),
-                Err(error) => *news = format!("{}: {error}", name_of(&file.path)),
+                Err(error) => *message = format!("{}: {error}", name_of(&file.path)),
             }
         }
         ui.add(egui::Slider::new(&mut self.height, -2.0..=2.0).text("Height, in radii"));
