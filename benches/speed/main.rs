@@ -4,6 +4,7 @@
 mod bake;
 #[path = "../../examples/common/mod.rs"]
 mod common;
+mod default_scene;
 mod gpu_time;
 mod layers;
 mod life;
@@ -27,7 +28,7 @@ use rig::Rig;
 /// A row's figure, and the measurements behind it.
 type Row = (f64, String);
 
-const ROWS: [(&str, fn() -> Row); 43] = [
+const ROWS: [(&str, fn() -> Row); 45] = [
     ("life_vs_naive", life::against_naive),
     ("life_vs_golly", life::against_golly),
     ("life_full_on_gpu", || life_budget::full_soup(LifeProcessor::Gpu)),
@@ -62,6 +63,8 @@ const ROWS: [(&str, fn() -> Row); 43] = [
     ("bake_vs_blender", bake::against_blender),
     ("tenfold_triangles", bake::tenfold_triangles),
     ("material_vs_standard", materials::against_standard),
+    ("default_scene_loading", default_scene::loading),
+    ("default_scene_frame", default_scene::frame),
     ("idle_overhead", idle_overhead),
     ("first_picture_seconds", terrain::first_picture),
     ("height_queries_a_second", terrain::height_queries),
