@@ -44,16 +44,24 @@ struct Look {
 @group(#{MATERIAL_BIND_GROUP}) @binding(5) var map_sampler: sampler;
 @group(#{MATERIAL_BIND_GROUP}) @binding(6) var reliefs: texture_2d_array<f32>;
 
+// What is the same for a whole quad is worked out at its corners.
 struct Varyings {
     @builtin(position) @invariant position: vec4f,
     @location(0) world_position: vec3f,
     // In the model's space; the point is from the middle of its cylinder.
     @location(1) point: vec3f,
     @location(2) @interpolate(flat) to_eye: vec3f,
-    @location(3) @interpolate(flat) index: u32,
-    @location(4) @interpolate(flat) dither: i32,
+    // The view that is nearest to that direction, and the point's place across it.
+    @location(3) @interpolate(flat) nearest: vec2f,
+    @location(4) across: vec2f,
+    // In the world, from the quad to a depth of 1.
+    @location(5) @interpolate(flat) rise: vec3f,
+    @location(6) @interpolate(flat) extent: vec4f,
+    @location(7) @interpolate(flat) index: u32,
+    @location(8) @interpolate(flat) model: u32,
+    @location(9) @interpolate(flat) dither: i32,
 #ifdef MOTION_VECTOR_PREPASS
-    @location(5) previous_world_position: vec3f,
+    @location(10) previous_world_position: vec3f,
 #endif
 }
 
@@ -108,6 +116,11 @@ fn vertex(@location(0) corner: vec3f, @builtin(instance_index) batch: u32) -> Va
     out.to_eye = normalize(to_eye.xyz * axes);
     let frame = frame_toward(out.to_eye, extent);
     out.point = frame.right * corner.x * frame.half_size.x + frame.up * corner.y * frame.half_size.y;
+    out.model = instance.model;
+    out.extent = extent;
+    out.nearest = round(place_of(out.to_eye));
+    out.across = ray_in_view(out, out.nearest).across;
+    out.rise = (world_from_local * vec4(axes * out.to_eye * length(extent.yz), 0.0)).xyz;
 
     let in_model = out.point + vec3(0.0, extent.x, 0.0);
     let now = instance.offset + swayed(axes, instance, region.header.footing.air, region.header.sway) * in_model;
@@ -152,37 +165,54 @@ fn uv_of(cell: vec2f, across: vec2f, level: f32) -> vec2f {
     return (cell + 0.5 + vec2(0.5, -0.5) * clamp(across, vec2(-inside), vec2(inside))) / VIEWS_A_SIDE;
 }
 
-fn sight_in_view(in: Varyings, model: u32, cell: vec2f, level: f32) -> Sight {
-    let extent = look.extents[model];
+// Where a point's ray crosses a view at a depth of 0, and how far it moves for a depth of 1.
+struct Ray {
+    across: vec2f,
+    slant: vec2f,
+}
+
+fn ray_in_view(in: Varyings, cell: vec2f) -> Ray {
     let toward = direction_of(cell);
-    let frame = frame_toward(toward, extent);
-    // A step along the pixel's ray that comes one unit nearer to this view.
+    let frame = frame_toward(toward, in.extent);
+    // A step along the ray that comes one unit nearer to this view.
     let stride = in.to_eye / max(dot(in.to_eye, toward), 0.1);
-    var point = in.point - dot(in.point, toward) * stride;
     let flatten = transpose(mat2x3f(frame.right / frame.half_size.x, frame.up / frame.half_size.y));
-    if level < ONE_VIEW_LEVEL {
-        // A blurred depth reaches a little beyond the outline, so rays that only just meet the model find it.
-        let uv = uv_of(cell, flatten * point, 2.0);
-        let cover = textureSampleLevel(colors, map_sampler, uv, model, 2.0).a;
-        let depth = textureSampleLevel(reliefs, map_sampler, uv, model, 2.0).a * 2.0 - 1.0;
-        point += depth / max(cover, 0.25) * length(extent.yz) * stride;
-    }
-    let across = flatten * point;
+    return Ray(flatten * (in.point - dot(in.point, toward) * stride), flatten * stride * length(in.extent.yz));
+}
+
+fn sight_in_view(model: u32, cell: vec2f, across: vec2f, level: f32) -> Sight {
     let uv = uv_of(cell, across, level);
     let is_inside = f32(all(abs(across) <= vec2(1.0)));
     let relief = textureSampleLevel(reliefs, map_sampler, uv, model, level) * 2.0 - 1.0;
     return Sight(is_inside * textureSampleLevel(colors, map_sampler, uv, model, level), is_inside * relief);
 }
 
-// What the pixel shows, no longer multiplied by its cover. It discards one that is clear.
-fn sight_at(in: Varyings, model: u32) -> Sight {
-    let pixel = max(length(dpdx(in.point)), length(dpdy(in.point)));
-    let texel = 2.0 * sqrt(look.extents[model].y * look.extents[model].z) / VIEW_SIDE;
-    let level = clamp(log2(pixel / texel) - 0.5, 0.0, LAST_LEVEL);
-#ifdef VISIBILITY_RANGE_DITHER
-    pbr_functions::visibility_range_dither(in.position, in.dither);
-#endif
+fn sight_at_depth(in: Varyings, cell: vec2f, level: f32) -> Sight {
+    let ray = ray_in_view(in, cell);
+    // A blurred depth reaches a little beyond the outline, so rays that only just meet the model find it.
+    let uv = uv_of(cell, ray.across, 2.0);
+    let cover = textureSampleLevel(colors, map_sampler, uv, in.model, 2.0).a;
+    let depth = textureSampleLevel(reliefs, map_sampler, uv, in.model, 2.0).a * 2.0 - 1.0;
+    return sight_in_view(in.model, cell, ray.across + depth / max(cover, 0.25) * ray.slant, level);
+}
 
+fn level_at(in: Varyings) -> f32 {
+    let pixel = max(length(dpdx(in.point)), length(dpdy(in.point)));
+    let texel = 2.0 * sqrt(in.extent.y * in.extent.z) / VIEW_SIDE;
+    return clamp(log2(pixel / texel) - 0.5, 0.0, LAST_LEVEL);
+}
+
+// This and the next discard a pixel that is clear. Their answers are no longer multiplied by the cover.
+fn nearest_sight(in: Varyings, level: f32) -> Sight {
+    let uv = uv_of(in.nearest, in.across, level);
+    let color = textureSampleLevel(colors, map_sampler, uv, in.model, level);
+    if color.a < 0.5 || any(abs(in.across) > vec2(1.0)) {
+        discard;
+    }
+    return Sight(color / color.a, (textureSampleLevel(reliefs, map_sampler, uv, in.model, level) * 2.0 - 1.0) / color.a);
+}
+
+fn blended_sight(in: Varyings, level: f32) -> Sight {
     // The corners of the grid's triangle that holds the eye's direction.
     let place = place_of(in.to_eye);
     let first = min(floor(place), vec2(VIEWS_A_SIDE - 2.0));
@@ -190,17 +220,11 @@ fn sight_at(in: Varyings, model: u32) -> Sight {
     let past_diagonal = within.x + within.y - 1.0;
     var cells = array(first + f32(past_diagonal > 0.0), first + vec2(1.0, 0.0), first + vec2(0.0, 1.0));
     var shares = vec3(abs(past_diagonal), select(within, 1.0 - within.yx, past_diagonal > 0.0));
-    var count = 3u;
-    if level >= ONE_VIEW_LEVEL {
-        cells[0] = round(place);
-        shares.x = 1.0;
-        count = 1u;
-    }
 
     var sum: Sight;
     var cover = 0.0;
-    for (var index = 0u; index < count; index++) {
-        let sight = sight_in_view(in, model, cells[index], level);
+    for (var index = 0u; index < 3u; index++) {
+        let sight = sight_at_depth(in, cells[index], level);
         cover += shares[index] * sight.color.a;
         // Mostly one view gives the look, since a mean of normals would be lit too evenly.
         let weight = pow(shares[index] * sight.color.a + 1e-3, 3.0);
@@ -208,34 +232,37 @@ fn sight_at(in: Varyings, model: u32) -> Sight {
         sum.relief += weight * sight.relief;
     }
     // A little under a half, since the views never quite agree on a thin bough.
-    if cover < select(0.42, 0.5, count == 1u) {
+    if cover < 0.42 {
         discard;
     }
     return Sight(sum.color / sum.color.a, sum.relief / sum.color.a);
 }
 
-// From the quad to a depth, in the world.
-fn rise_to(depth: f32, in: Varyings, instance: Instance, axes: mat3x3f) -> vec3f {
-    let in_local = axes * in.to_eye * depth * length(look.extents[instance.model].yz);
-    return (region.header.footing.world_from_local * vec4(in_local, 0.0)).xyz;
+#ifdef VISIBILITY_RANGE_DITHER
+fn sight_at(in: Varyings) -> Sight {
+    let level = level_at(in);
+    pbr_functions::visibility_range_dither(in.position, in.dither);
+    if level >= ONE_VIEW_LEVEL {
+        return nearest_sight(in, level);
+    }
+    return blended_sight(in, level);
 }
+#endif
 
 #ifndef VISIBILITY_RANGE_DITHER
+// A shadow is too vague to show a change of view or of mip level, so it blends neither.
 @fragment
 fn fragment(in: Varyings) -> @builtin(frag_depth) f32 {
-    let instance = region.instances[in.index];
-    let depth = sight_at(in, instance.model).relief.w - SHADOW_BIAS;
-    let position = in.world_position + rise_to(depth, in, instance, local_from_model(instance, region.header.footing.x_sign));
-    let clip = view.clip_from_world * vec4(position, 1.0);
+    let depth = nearest_sight(in, round(level_at(in))).relief.w - SHADOW_BIAS;
+    let clip = view.clip_from_world * vec4(in.world_position + depth * in.rise, 1.0);
     return saturate(clip.z / clip.w);
 }
 #else ifdef HAS_OUTPUT
 @fragment
 fn fragment(in: Varyings) -> FragmentOutput {
-    let instance = region.instances[in.index];
-    let sight = sight_at(in, instance.model);
-    let axes = local_from_model(instance, region.header.footing.x_sign);
-    let rise = rise_to(sight.relief.w, in, instance, axes);
+    let sight = sight_at(in);
+    let axes = local_from_model(region.instances[in.index], region.header.footing.x_sign);
+    let rise = sight.relief.w * in.rise;
 
     var surface: foliage::Foliage;
     surface.frag_coord = in.position;
@@ -247,12 +274,12 @@ fn fragment(in: Varyings) -> FragmentOutput {
     surface.normal = normalize((vec4(normal, 0.0) * region.header.footing.local_from_world).xyz);
     surface.smooth_normal = surface.normal;
     surface.color = sight.color.rgb;
-    surface.gloss = look.glosses[instance.model].xy;
+    surface.gloss = look.glosses[in.model].xy;
     return foliage::foliage_output(surface);
 }
 #else
 @fragment
 fn fragment(in: Varyings) {
-    let sight = sight_at(in, region.instances[in.index].model);
+    let sight = sight_at(in);
 }
 #endif

@@ -87,3 +87,34 @@ fn an_impostor_has_its_meshs_outline_and_colour_from_twelve_sides_under_two_suns
         assert!(of_color.0 <= 0.05 && of_color.1 <= 0.2);
     }
 }
+
+#[test]
+fn an_impostor_casts_its_meshs_shadow() {
+    let mut rig = Rig::new();
+    rig.set_state(ScatterState::Paused);
+    let white = MeshMaterial3d(rig.add::<StandardMaterial>(Color::WHITE));
+    let kind = ScatterKind::from_plant("Broadleaf", Plant::Broadleaf, 1).with_heights(Band::NONE);
+    let terrain = rig.spawn((flat(128.0), white, Scatter::new([kind])));
+    rig.frames(2);
+    rig.scatter(|editor| editor.add(terrain, 0, 0, default())).unwrap();
+    let camera = rig.flat_camera(SIZE, 24.0, default());
+    rig.insert(camera, classic::ambient(0.0));
+    let sun = rig.spawn(DirectionalLight { shadow_maps_enabled: true, illuminance: 9000.0, ..default() });
+
+    let [meshes, impostors] = [300.0, 1.0].map(|impostor_distance| {
+        rig.edit::<Scatter>(terrain).kinds[0].impostor_distance = Some(impostor_distance);
+        [0.3, 1.7, 2.9, 4.4].map(|bearing| {
+            // The tree itself is out of the picture.
+            let toward = Quat::from_rotation_y(bearing) * Vec3::Z;
+            rig.insert(sun, looking(0.3 * Vec3::Y - toward, Vec3::ZERO));
+            rig.insert(camera, looking(27.0 * toward + 40.0 * Vec3::Y, 27.0 * toward));
+            let picture = rig.picture(camera);
+            picture.pixels.iter().map(|pixel| pixel[1] < 40).collect::<Vec<_>>()
+        })
+    });
+    for (mesh, impostor) in meshes.iter().zip(&impostors) {
+        let shaded = mesh.iter().filter(|is_dark| **is_dark).count() as f32 / mesh.len() as f32;
+        println!("{shaded:.2} of the picture is shaded, and the overlap is {:.2}", overlap(mesh, impostor));
+        assert!((0.1..0.6).contains(&shaded) && overlap(mesh, impostor) > 0.75);
+    }
+}
