@@ -1,6 +1,6 @@
 //! Where the time of the `terrain` example's first view goes.
 
-use bevy::prelude::*;
+use bevy::{core_pipeline::prepass::DepthPrepass, prelude::*};
 use bevy_relief::{prelude::*, scatter::Scatter, terrain::TerrainShadows, water::Sea};
 
 use crate::{
@@ -40,7 +40,7 @@ pub fn frame() -> Row {
     let camera = rig.camera(HD, looking(LAKE_VIEW.0, LAKE_VIEW.1));
     rig.insert(
         camera,
-        (air, Projection::from(PerspectiveProjection { far: 100.0 * REACH, ..default() })),
+        (air, DepthPrepass, Projection::from(PerspectiveProjection { far: 100.0 * REACH, ..default() })),
     );
     let [terrain, sea] = spawn_landscape(&mut rig);
 

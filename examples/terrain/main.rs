@@ -10,7 +10,7 @@ mod map;
 
 use std::path::PathBuf;
 
-use bevy::{camera_controller::free_camera::FreeCamera, prelude::*};
+use bevy::{camera_controller::free_camera::FreeCamera, core_pipeline::prepass::DepthPrepass, prelude::*};
 use bevy_relief::{
     overlay::TerrainTools,
     prelude::*,
@@ -258,7 +258,8 @@ fn build_scene(
         if arguments.view.is_none() {
             // Bevy's own shadows are the sharper nearby. The terrain casts the far ones.
             commands.spawn((Scenery, outdoors.sun(quality, reach / 8.0)));
-            commands.entity(camera).insert(outdoors.air(quality, reach));
+            // With a prepass, hidden ground and trees are not shaded.
+            commands.entity(camera).insert((outdoors.air(quality, reach), DepthPrepass));
         } else {
             // With no normal maps, the view shows the heights' own normals.
             commands.entity(terrain).insert(TerrainLayers::new([TerrainLayer::default()]));
