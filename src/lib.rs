@@ -13,6 +13,7 @@
 )]
 
 mod background;
+mod dormant;
 #[cfg(any(feature = "terrain", feature = "life", feature = "bake"))]
 mod files;
 mod gpu;

@@ -1,7 +1,6 @@
 //! The Running, Paused and Off switch that every plugin has.
 
 use bevy::{
-    ecs::query::QueryFilter,
     prelude::*,
     state::{
         app::StatesPlugin,
@@ -9,6 +8,8 @@ use bevy::{
         state_scoped::*,
     },
 };
+
+use crate::dormant::add_with_condition;
 
 /// The state of one of this crate's plugins, for code that treats them all alike.
 pub trait PluginState: FreelyMutableState + Copy + Default {
@@ -127,20 +128,16 @@ pub(crate) fn init_plugin_state<P: PluginState>(app: &mut App) {
         enable_entities_on_enter_state::<P>,
     );
     let has_changed = || on_message::<StateTransitionEvent<P>>;
-    app.edit_schedule(StateTransition, P::register_state)
-        .add_systems(StateTransition, exits.in_set(ExitSchedules::<P>::default()))
+    let is_changing = |next: Res<NextState<P>>, transitions: Res<Messages<StateTransitionEvent<P>>>| {
+        !matches!(*next, NextState::Unchanged) || !transitions.is_empty()
+    };
+    add_with_condition(app, is_changing, |app| _ = app.edit_schedule(StateTransition, P::register_state));
+    app.add_systems(StateTransition, exits.in_set(ExitSchedules::<P>::default()))
         .add_systems(StateTransition, moves.in_set(TransitionSchedules::<P>::default()))
         .add_systems(StateTransition, entries.in_set(EnterSchedules::<P>::default()))
         .configure_sets(StateTransition, ExitSchedules::<P>::default().run_if(has_changed()))
         .configure_sets(StateTransition, TransitionSchedules::<P>::default().run_if(has_changed()))
         .configure_sets(StateTransition, EnterSchedules::<P>::default().run_if(has_changed()));
-}
-
-/// A run condition that holds from the first such entity on, so that an unused plugin costs next to nothing, and
-/// one in use misses no removal or message.
-pub(crate) fn once_spawned<F: QueryFilter>(entities: Query<(), F>, mut has_been: Local<bool>) -> bool {
-    *has_been = *has_been || !entities.is_empty();
-    *has_been
 }
 
 #[cfg(test)]

@@ -42,6 +42,7 @@ pub use view::{LifeImage, LifePalette, LifeView};
 use bevy::{asset::AssetEventSystems, prelude::*, render::renderer::RenderDevice};
 
 use crate::{
+    dormant::{AnyEntity, dormant_until, once_spawned},
     gpu::compute::{ComputeDevice, try_compute},
     save_queue::SaveQueue,
     state::{init_plugin_state, plugin_state},
@@ -77,7 +78,10 @@ impl Plugin for LifePlugin {
             runner::run_on_cpu,
             runner::report_status,
         );
-        let systems = (runner::report_saves, boards.chain().run_if(any_with_component::<Life>));
+        let systems = (
+            runner::report_saves.run_if(once_spawned::<With<Life>>),
+            boards.chain().run_if(any_with_component::<Life>),
+        );
         app.register_type::<Life>()
             .register_type::<LifeView>()
             .register_type::<LifePalette>()
@@ -99,7 +103,7 @@ impl Plugin for LifePlugin {
 
     fn finish(&self, app: &mut App) {
         if try_compute(app) {
-            render::install(app);
+            dormant_until::<AnyEntity<With<Life>>>(app, render::install);
         }
     }
 }

@@ -97,9 +97,10 @@ impl Maps<'_> {
 
 pub(crate) fn install(app: &mut App) {
     count_losses(app);
+    let has_maps = |cache: Res<MapCache>| !cache.entries.is_empty();
     app.init_resource::<MapCache>()
         .configure_sets(PostUpdate, BindMaps.before(AssetEventSystems))
-        .add_systems(PostUpdate, (note_changes, convert_maps).chain().before(BindMaps));
+        .add_systems(PostUpdate, (note_changes, convert_maps).chain().run_if(has_maps).before(BindMaps));
 }
 
 fn note_changes(mut cache: ResMut<MapCache>, mut watcher: ImageWatcher, losses: Res<DeviceLosses>) {

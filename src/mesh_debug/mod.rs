@@ -25,6 +25,7 @@ pub use components::{MeshExplode, MeshNormals, MeshWireframe};
 use bevy::{asset::AssetEventSystems, camera::visibility::VisibilitySystems, prelude::*};
 
 use crate::{
+    dormant::{AnyEntity, dormant_until, once_spawned},
     gpu::compute::{ComputeDevice, require_compute},
     state::{init_plugin_state, plugin_state},
 };
@@ -48,6 +49,8 @@ plugin_state! {
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 pub struct MeshDebugSystems;
 
+type WithEffect = Or<(With<MeshNormals>, With<MeshWireframe>, With<MeshExplode>)>;
+
 impl Plugin for MeshDebugPlugin {
     fn build(&self, app: &mut App) {
         init_plugin_state::<MeshDebugState>(app);
@@ -60,13 +63,15 @@ impl Plugin for MeshDebugPlugin {
             )
             .add_systems(
                 PostUpdate,
-                explode::swap_meshes.run_if(resource_exists::<ComputeDevice>).in_set(MeshDebugSystems),
+                explode::swap_meshes
+                    .run_if(resource_exists::<ComputeDevice>.and_then(once_spawned::<With<MeshExplode>>))
+                    .in_set(MeshDebugSystems),
             );
     }
 
     fn finish(&self, app: &mut App) {
         if require_compute(app, "mesh debugging") {
-            render::install(app);
+            dormant_until::<AnyEntity<WithEffect>>(app, render::install);
         }
     }
 }

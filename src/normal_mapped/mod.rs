@@ -30,6 +30,7 @@ pub use options::{Lighting, MapProjection, NormalMappedDebugView, NormalSource, 
 use bevy::{asset::embedded_asset, prelude::*, shader::load_shader_library};
 
 use crate::{
+    dormant::{add_dormant_material, any_asset, once_spawned},
     gpu::{add_once, has_renderer},
     maps::prepare::BindMaps,
     state::{init_plugin_state, plugin_state},
@@ -68,9 +69,11 @@ impl Plugin for NormalMappedPlugin {
             load_shader_library!(app, "surface.wgsl");
             load_shader_library!(app, "lights.wgsl");
             embedded_asset!(app, "material.wgsl");
-            let systems = (convert::convert_materials, bind::note_mirrored_users, bind::bind_maps).chain();
-            app.add_plugins(MaterialPlugin::<NormalMapped>::default())
-                .configure_sets(PostUpdate, NormalMappedSystems.in_set(BindMaps).after(TransformSystems::Propagate))
+            let bind = (bind::note_mirrored_users, bind::bind_maps).chain().run_if(any_asset::<NormalMapped>);
+            let systems =
+                (convert::convert_materials.run_if(once_spawned::<With<ConvertToNormalMapped>>), bind).chain();
+            add_dormant_material::<NormalMapped>(app);
+            app.configure_sets(PostUpdate, NormalMappedSystems.in_set(BindMaps).after(TransformSystems::Propagate))
                 .add_systems(PostUpdate, systems.in_set(NormalMappedSystems).ambiguous_with(BindMaps));
         } else {
             app.init_asset::<NormalMapped>();

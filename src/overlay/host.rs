@@ -1,14 +1,18 @@
 //! Finds an egui context to draw in. The overlay borrows one of the game's cameras, since one of
 //! its own would break the game's `Single<&Camera>` and take over its UI.
 
-use bevy::{camera::RenderTarget, ecs::schedule::ScheduleLabel, prelude::*};
+use bevy::{
+    camera::RenderTarget,
+    ecs::{schedule::ScheduleLabel, system::SystemParamItem},
+    prelude::*,
+};
 use bevy_egui::{
-    EguiContext, EguiGlobalSettings, EguiMultipassSchedule, EguiPlugin, EguiPostUpdateSet, EguiPreUpdateSet,
-    EguiPrimaryContextPass, PrimaryEguiContext, egui,
+    EguiContext, EguiGlobalSettings, EguiMultipassSchedule, EguiPlugin, EguiPrimaryContextPass, PrimaryEguiContext,
+    egui,
 };
 
 use super::{is_shown, overlay_ui};
-use crate::state::once_spawned;
+use crate::dormant::{Need, dormant_until};
 
 const WIDTH: f32 = 380.0;
 
@@ -22,18 +26,25 @@ pub(super) struct Borrowed;
 #[derive(Resource, Default)]
 pub(super) struct Host(Option<Entity>);
 
+struct AnyContext;
+
+impl Need for AnyContext {
+    type Sign = (Query<'static, 'static, (), With<EguiContext>>, Res<'static, EguiGlobalSettings>);
+
+    fn has_arisen((contexts, settings): &SystemParamItem<Self::Sign>) -> bool {
+        !contexts.is_empty() || settings.auto_create_primary_context
+    }
+}
+
 pub(super) fn install(app: &mut App) {
     if !app.is_plugin_added::<EguiPlugin>() {
         // Bindless textures gain the overlay nothing, and bevy_egui warns where a device lacks them.
         let egui = || EguiPlugin { bindless_mode_array_size: None, ..default() };
-        app.add_plugins(egui());
-        egui().finish(app);
+        dormant_until::<AnyContext>(app, |app| {
+            app.add_plugins(egui());
+            egui().finish(app);
+        });
         app.world_mut().resource_mut::<EguiGlobalSettings>().auto_create_primary_context = false;
-        let in_use = || once_spawned::<With<EguiContext>>;
-        let outputs =
-            (EguiPostUpdateSet::EndPass, EguiPostUpdateSet::ProcessOutput, EguiPostUpdateSet::PostProcessOutput);
-        app.configure_sets(PreUpdate, (EguiPreUpdateSet::ProcessInput, EguiPreUpdateSet::BeginPass).run_if(in_use()))
-            .configure_sets(PostUpdate, outputs.run_if(in_use()));
     }
     app.init_resource::<Host>()
         .add_systems(OverlayPass, draw::<Borrowed>.run_if(is_shown))

@@ -32,10 +32,14 @@ pub use panel::overlay_ui;
 #[cfg(feature = "terrain")]
 pub use terrain::{TerrainTool, TerrainTools};
 
-use bevy::prelude::*;
+use bevy::{
+    ecs::system::{SystemParam, SystemParamItem},
+    prelude::*,
+};
 use bevy_egui::input::EguiWantsInput;
 
 use crate::{
+    dormant::{Need, dormant_until},
     gpu::has_renderer,
     mesh_debug::MeshDebugPlugin,
     settings::builders,
@@ -101,6 +105,28 @@ fn is_shown(overlay: Res<Overlay>, state: Res<State<OverlayState>>) -> bool {
     overlay.visible && *state.get() != OverlayState::Off
 }
 
+#[derive(SystemParam)]
+struct Controls<'w> {
+    overlay: Res<'w, Overlay>,
+    #[cfg(feature = "terrain")]
+    tools: Res<'w, TerrainTools>,
+}
+
+/// The overlay is shown, or a tool has been taken up without it.
+struct InUse;
+
+impl Need for InUse {
+    type Sign = Controls<'static>;
+
+    fn has_arisen(controls: &SystemParamItem<Self::Sign>) -> bool {
+        #[cfg(feature = "terrain")]
+        if controls.tools.tool.is_some() {
+            return true;
+        }
+        controls.overlay.visible
+    }
+}
+
 impl Plugin for OverlayPlugin {
     fn build(&self, app: &mut App) {
         init_plugin_state::<OverlayState>(app);
@@ -119,21 +145,25 @@ impl Plugin for OverlayPlugin {
             app.add_plugins(MeshDebugPlugin);
             MeshDebugPlugin.finish(app);
         }
-        select::install(app);
+        dormant_until::<InUse>(app, select::install);
         #[cfg(feature = "terrain")]
         terrain::install(app);
         let shown = (host::choose_host, select::pick.run_if(not(overlay_wants_pointer)), select::outline)
-            .chain()
+            .chain_ignore_deferred()
             .run_if(is_shown);
         app.add_systems(
             Update,
-            (toggle.run_if(not(in_state(OverlayState::Off))), shown).chain().in_set(OverlaySystems),
+            (toggle.run_if(is_key_pressed.and_then(not(in_state(OverlayState::Off)))), shown)
+                .chain()
+                .in_set(OverlaySystems),
         );
     }
 }
 
-fn toggle(keys: Option<Res<ButtonInput<KeyCode>>>, mut overlay: ResMut<Overlay>) {
-    if keys.is_some_and(|keys| keys.just_pressed(overlay.key)) {
-        overlay.visible ^= true;
-    }
+fn is_key_pressed(keys: Option<Res<ButtonInput<KeyCode>>>, overlay: Res<Overlay>) -> bool {
+    keys.is_some_and(|keys| keys.just_pressed(overlay.key))
+}
+
+fn toggle(mut overlay: ResMut<Overlay>) {
+    overlay.visible ^= true;
 }

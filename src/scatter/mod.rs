@@ -68,7 +68,8 @@ impl Plugin for ScatterPlugin {
         init_plugin_state::<ScatterState>(app);
         register_terrain_settings::<Scatter>(app);
         register_terrain_settings::<ScatterEdits>(app);
-        let stages = (Stage::Rules, Stage::Models, Stage::Stream, Stage::Draw).chain().in_set(ScatterSystems);
+        let stages =
+            (Stage::Rules, Stage::Models, Stage::Stream, Stage::Draw).chain_ignore_deferred().in_set(ScatterSystems);
         let whole = ScatterSystems
             .after(TerrainSystems)
             .before(AssetEventSystems)
@@ -83,7 +84,7 @@ impl Plugin for ScatterPlugin {
             .configure_sets(PostUpdate, (stages, whole.run_if(any_with_component::<Scatter>)))
             .add_plugins((placement::PlacementPlugin, access::AccessPlugin));
         #[cfg(feature = "water")]
-        app.configure_sets(PostUpdate, ScatterSystems.after(crate::water::WaterSystems));
+        app.configure_sets(PostUpdate, ScatterSystems.after_ignore_deferred(crate::water::WaterSystems));
         #[cfg(feature = "avian")]
         app.add_plugins(colliders::ColliderPlugin);
         if has_renderer(app) {

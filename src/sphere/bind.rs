@@ -65,6 +65,10 @@ pub(super) fn swap_in_copies(mut extracted: ResMut<ExtractedAssets<MeshMaterial3
     }
 }
 
+pub(super) fn has_extracted(assets: Res<ExtractedAssets<MeshMaterial3d<SphereMaterial>>>) -> bool {
+    !assets.extracted.is_empty()
+}
+
 pub(super) fn update_spheres(
     mut materials: ResMut<Assets<SphereMaterial>>,
     mut maps: Maps,

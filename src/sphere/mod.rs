@@ -35,6 +35,7 @@ use bevy::{
 };
 
 use crate::{
+    dormant::{add_dormant_material, any_asset},
     gpu::{add_once, has_renderer},
     maps::prepare::BindMaps,
     state::{init_plugin_state, plugin_state},
@@ -69,11 +70,14 @@ impl Plugin for SpherePlugin {
         if has_renderer(app) {
             add_once(app, TangentSpacePlugin);
             embedded_asset!(app, "sphere.wgsl");
-            app.add_plugins(MaterialPlugin::<SphereMaterial>::default())
-                .configure_sets(PostUpdate, SphereSystems.in_set(BindMaps))
-                .add_systems(PostUpdate, bind::update_spheres.in_set(SphereSystems).ambiguous_with(BindMaps));
+            add_dormant_material::<SphereMaterial>(app);
+            app.configure_sets(PostUpdate, SphereSystems.in_set(BindMaps)).add_systems(
+                PostUpdate,
+                bind::update_spheres.run_if(any_asset::<SphereMaterial>).in_set(SphereSystems).ambiguous_with(BindMaps),
+            );
             let prepare = prepare_erased_assets::<MeshMaterial3d<SphereMaterial>>;
-            let swap = bind::swap_in_copies.in_set(RenderSystems::PrepareAssets).before(prepare);
+            let swap =
+                bind::swap_in_copies.run_if(bind::has_extracted).in_set(RenderSystems::PrepareAssets).before(prepare);
             app.sub_app_mut(RenderApp).add_systems(Render, swap);
         } else {
             app.init_asset::<SphereMaterial>();

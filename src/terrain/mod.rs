@@ -154,7 +154,7 @@ impl Plugin for TerrainPlugin {
 
 fn order_stages(app: &mut App) {
     use TerrainStage::*;
-    let in_use = || crate::state::once_spawned::<With<Terrain>>;
+    let in_use = || crate::dormant::once_spawned::<With<Terrain>>;
     app.configure_sets(PreUpdate, (Field, Query).run_if(in_use()))
         .configure_sets(PostUpdate, (Field, Atlas, Mesh, Material, Query).run_if(in_use()));
     app.configure_sets(PreUpdate, (Field.after(AssetTrackingSystems), Query, Edit).chain().in_set(TerrainSystems))

@@ -37,8 +37,9 @@ pub use waves::WaterClock;
 use bevy::{asset::AssetEventSystems, camera::visibility::VisibilitySystems, prelude::*};
 
 use crate::{
+    dormant::once_spawned,
     gpu::has_renderer,
-    state::{init_plugin_state, once_spawned, plugin_state},
+    state::{init_plugin_state, plugin_state},
     terrain::{
         Course, RegisterLevelComponent, RegisterTerrainModifier, Terrain, TerrainPlugin, TerrainSystems,
         register_part_settings,
@@ -84,7 +85,8 @@ pub struct WaterPlugin;
 impl Plugin for WaterPlugin {
     fn build(&self, app: &mut App) {
         init_plugin_state::<WaterState>(app);
-        let place = (sea::place_seas, river::place_rivers, lake::fill_lakes, wetting::wet_the_ground).chain();
+        let bodies = (sea::place_seas, river::place_rivers, lake::fill_lakes).chain_ignore_deferred();
+        let place = (bodies, wetting::wet_the_ground).chain();
         let build_rivers = || river::build_rivers.run_if(once_spawned::<With<River>>).in_set(BuildShapes);
         register_part_settings::<WaterLook>(app);
         app.register_level_component::<Sea>()
@@ -106,7 +108,7 @@ impl Plugin for WaterPlugin {
                     .before(AssetEventSystems)
                     .before(VisibilitySystems::VisibilityPropagate),
             )
-            .add_systems(PreUpdate, (waves::follow_state, build_rivers()))
+            .add_systems(PreUpdate, (waves::follow_state.run_if(state_changed::<WaterState>), build_rivers()))
             .add_systems(PostUpdate, (build_rivers(), place.in_set(PlaceBodies).in_set(WaterSystems)));
         #[cfg(feature = "avian")]
         app.add_plugins(floating::FloatingPlugin);

@@ -5,6 +5,7 @@
 
 mod bake;
 mod conditions;
+mod idle;
 mod life;
 mod materials;
 mod mesh_debug;

@@ -20,11 +20,15 @@ use bevy::{
     ecs::{message::MessageUpdateSystems, system::SystemState},
     picking::PickingSystems,
     prelude::*,
+    window::WindowEvent,
 };
 use bevy_egui::egui::{self, Ui};
 
 use super::{Overlay, OverlaySystems, entities::label, select, thumbnails::Thumbnails};
-use crate::terrain::{EditError, Erode, Terrain, TerrainEditor, TerrainHistory, TerrainPlugin, TerrainStatus};
+use crate::{
+    dormant::{dormant_until, once_needed},
+    terrain::{EditError, Erode, Terrain, TerrainEditor, TerrainHistory, TerrainPlugin, TerrainStatus},
+};
 
 /// The tools of the overlay's Terrain tab. Change it to give them keys of your own.
 ///
@@ -99,14 +103,14 @@ pub(super) fn install(app: &mut App) {
             .init_resource::<files::Homes>()
             .init_resource::<brush::Gestures>();
         app.insert_resource(chooser::AssetFolder::of(app));
-        app.add_systems(First, mouse::take_clicks.after(MessageUpdateSystems).before(PickingSystems::Input))
-            .add_systems(
-                Update,
-                (brush::use_tool, brush::place_entities.run_if(has_tool), files::report_saves)
-                    .chain()
-                    .after(select::outline)
-                    .in_set(OverlaySystems),
-            );
+        // It must read every event, or it would take the click that chose a tool for a stroke.
+        let has_events = |events: Option<Res<Messages<WindowEvent>>>| events.is_some_and(|events| !events.is_empty());
+        let take_clicks = mouse::take_clicks.run_if(once_needed::<super::InUse>.or_else(has_events));
+        app.add_systems(First, take_clicks.after(MessageUpdateSystems).before(PickingSystems::Input));
+        let systems = (brush::use_tool, brush::place_entities.run_if(has_tool), files::report_saves).chain();
+        dormant_until::<super::InUse>(app, |app| {
+            app.add_systems(Update, systems.after_ignore_deferred(select::outline).in_set(OverlaySystems));
+        });
     }
 }
 
@@ -170,7 +174,7 @@ impl TerrainTab {
     }
 }
 
-/// Runs `act` with an editor, and keeps a refusal as message.
+/// Runs `act` with an editor, and keeps a refusal as the message.
 fn edit<T>(
     world: &mut World,
     tools: &mut TerrainTools,

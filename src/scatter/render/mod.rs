@@ -18,6 +18,7 @@ use bevy::{asset::embedded_asset, prelude::*, shader::load_shader_library};
 
 use super::settings::{Scatter, Stage};
 use crate::{
+    dormant::{AnyEntity, add_dormant_material, dormant_until},
     gpu::compute::{ComputeDevice, require_compute},
     terrain::Traced,
 };
@@ -40,21 +41,20 @@ impl Plugin for DrawPlugin {
                     .remove::<(Traced, batches::Batches, plan::LastFrame)>();
             });
         };
-        let systems = (batches::follow_models, batches::follow_grass, materials::follow_far_shadows, plan::send_plans);
-        app.add_plugins((
-            MaterialPlugin::<materials::ImpostorMaterial>::default(),
-            MaterialPlugin::<materials::GrassMaterial>::default(),
-        ))
-        .register_required_components::<Scatter, Traced>()
-        .register_required_components::<Scatter, batches::Batches>()
-        .register_required_components::<Scatter, plan::LastFrame>()
-        .add_observer(release)
-        .add_systems(PostUpdate, systems.chain().run_if(resource_exists::<ComputeDevice>).in_set(Stage::Draw));
+        let batches = (batches::follow_models, batches::follow_grass).chain_ignore_deferred();
+        let systems = (batches, materials::follow_far_shadows, plan::send_plans);
+        add_dormant_material::<materials::ImpostorMaterial>(app);
+        add_dormant_material::<materials::GrassMaterial>(app);
+        app.register_required_components::<Scatter, Traced>()
+            .register_required_components::<Scatter, batches::Batches>()
+            .register_required_components::<Scatter, plan::LastFrame>()
+            .add_observer(release)
+            .add_systems(PostUpdate, systems.chain().run_if(resource_exists::<ComputeDevice>).in_set(Stage::Draw));
     }
 
     fn finish(&self, app: &mut App) {
         if require_compute(app, "scatter") {
-            node::install(app);
+            dormant_until::<AnyEntity<With<Scatter>>>(app, node::install);
             draw::install(app);
         }
     }

@@ -28,6 +28,7 @@ pub use undo::TerrainEdit;
 use bevy::prelude::*;
 
 use super::{components::Terrain, schedule::TerrainStage};
+use crate::dormant::once_spawned;
 use crate::save_queue::SaveQueue;
 
 pub(super) struct EditPlugin;
@@ -39,6 +40,9 @@ impl Plugin for EditPlugin {
             .add_observer(backlog::release_backlog)
             .add_message::<TerrainSaved>()
             .init_resource::<SaveQueue<TerrainSaved>>()
-            .add_systems(PreUpdate, saving::report_saves.in_set(TerrainStage::Edit));
+            .add_systems(
+                PreUpdate,
+                saving::report_saves.run_if(once_spawned::<With<Terrain>>).in_set(TerrainStage::Edit),
+            );
     }
 }

@@ -193,10 +193,17 @@ pub(super) struct ErosionPlugin;
 impl Plugin for ErosionPlugin {
     fn build(&self, app: &mut App) {
         app.register_type::<Erode>()
-            .add_systems(PreUpdate, finish_erosion.before(OpenLevels).in_set(TerrainSystems))
+            .add_systems(
+                PreUpdate,
+                finish_erosion.run_if(any_with_component::<Terrain>).before(OpenLevels).in_set(TerrainSystems),
+            )
             .add_systems(
                 PostUpdate,
-                begin_erosion.after(TerrainStage::Field).before(TerrainStage::Atlas).in_set(TerrainSystems),
+                begin_erosion
+                    .run_if(any_with_component::<Terrain>)
+                    .after(TerrainStage::Field)
+                    .before(TerrainStage::Atlas)
+                    .in_set(TerrainSystems),
             );
     }
 }

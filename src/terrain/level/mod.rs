@@ -75,10 +75,28 @@ impl Plugin for LevelPlugin {
         app.register_required_components::<Terrain, follow::Opened>()
             .register_required_components::<Terrain, unsaved::SavedState>()
             .add_observer(follow::forget_files)
-            .add_systems(PreUpdate, (open.before(TerrainStage::Field).in_set(TerrainSystems), place_edits()))
-            .add_systems(PreUpdate, unsaved::note_saves.after(TerrainStage::Edit).in_set(TerrainSystems))
+            .add_systems(
+                PreUpdate,
+                (
+                    open.run_if(any_with_component::<Terrain>).before(TerrainStage::Field).in_set(TerrainSystems),
+                    place_edits(),
+                ),
+            )
+            .add_systems(
+                PreUpdate,
+                unsaved::note_saves
+                    .run_if(any_with_component::<Terrain>)
+                    .after(TerrainStage::Edit)
+                    .in_set(TerrainSystems),
+            )
             // A terrain that is spawned in `Update` must not start on ground that its level will replace.
-            .add_systems(PostUpdate, follow::follow_files.before(TerrainStage::Field).in_set(TerrainSystems))
+            .add_systems(
+                PostUpdate,
+                follow::follow_files
+                    .run_if(any_with_component::<Terrain>)
+                    .before(TerrainStage::Field)
+                    .in_set(TerrainSystems),
+            )
             .add_systems(PostUpdate, place_edits().before(ReportChanges));
         if app.world().contains_resource::<AssetServer>() {
             let registry = app.world().resource::<AppTypeRegistry>().clone();

@@ -11,7 +11,7 @@ use super::{
     default::{DefaultLook, TerrainMaterial, wear},
     mirror::mirror,
 };
-use crate::gpu::has_renderer;
+use crate::{dormant::add_dormant_material, gpu::has_renderer};
 
 /// Extends a terrain's default material, as `ExtendedMaterial` extends `StandardMaterial`. It needs a
 /// [`TerrainExtensionPlugin`], and a terrain can have one. Changes to it take effect at once.
@@ -42,6 +42,14 @@ use crate::gpu::has_renderer;
 pub struct TerrainExtension<E: MaterialExtension>(pub E);
 
 /// Lets terrains have a [`TerrainExtension`] of this type. Without a renderer it does nothing.
+///
+/// ```
+/// # use bevy::{pbr::MaterialExtension, prelude::*, render::render_resource::AsBindGroup};
+/// # use bevy_relief::terrain::TerrainExtensionPlugin;
+/// # #[derive(Asset, AsBindGroup, TypePath, Clone)] struct Rain {}
+/// # impl MaterialExtension for Rain {}
+/// App::new().add_plugins(TerrainExtensionPlugin::<Rain>::default());
+/// ```
 pub struct TerrainExtensionPlugin<E: MaterialExtension>(PhantomData<E>);
 
 impl<E: MaterialExtension> Default for TerrainExtensionPlugin<E> {
@@ -60,8 +68,8 @@ impl<E: MaterialExtension<Data: Copy + Eq + Hash>> Plugin for TerrainExtensionPl
     fn build(&self, app: &mut App) {
         if has_renderer(app) {
             let systems = (wear_extension::<E>, mirror::<MeshMaterial3d<Extended<E>>>(Clone::clone)).chain();
-            app.add_plugins(MaterialPlugin::<Extended<E>>::default())
-                .add_systems(PostUpdate, systems.in_set(Extensions).ambiguous_with(Extensions));
+            add_dormant_material::<Extended<E>>(app);
+            app.add_systems(PostUpdate, systems.in_set(Extensions).ambiguous_with(Extensions));
         }
     }
 }

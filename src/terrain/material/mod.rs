@@ -26,7 +26,7 @@ use bevy::{
 };
 
 use super::{components::Terrain, schedule::TerrainStage};
-use crate::gpu::compute::ComputeDevice;
+use crate::{dormant::add_dormant_material, gpu::compute::ComputeDevice};
 use default::{DefaultLook, TerrainMaterial, describe_default_look, wear_default_look};
 use extension::Extensions;
 use mirror::{OwnMaterials, mirror};
@@ -45,17 +45,20 @@ impl Plugin for TerrainMaterialPlugin {
         load_shader_library!(app, "surface.wgsl");
         load_shader_library!(app, "extension.wgsl");
         embedded_asset!(app, "material.wgsl");
-        let systems = (
-            prepare_textures.run_if(resource_exists::<ComputeDevice>),
-            describe_default_look.before(Extensions),
-            wear_default_look.after(Extensions),
+        let mirrors = (
             mirror::<MeshMaterial3d<TerrainMaterial>>(Clone::clone),
             mirror::<RenderLayers>(Clone::clone),
             mirror(|_| NotShadowCaster),
             mirror(|_| NotShadowReceiver),
         );
-        app.add_plugins(MaterialPlugin::<TerrainMaterial>::default())
-            .register_required_components::<Terrain, DefaultLook>()
+        let systems = (
+            prepare_textures.run_if(resource_exists::<ComputeDevice>),
+            describe_default_look.before(Extensions),
+            wear_default_look.after(Extensions),
+            mirrors.chain_ignore_deferred(),
+        );
+        add_dormant_material::<TerrainMaterial>(app);
+        app.register_required_components::<Terrain, DefaultLook>()
             .register_required_components::<Terrain, LayerTextures>()
             .add_observer(release_material)
             .configure_sets(PostUpdate, Extensions.in_set(TerrainStage::Material))

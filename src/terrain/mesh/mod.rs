@@ -20,10 +20,13 @@ use super::{
     field::Ground,
     schedule::{TerrainStage, is_drawn},
 };
-use crate::gpu::{
-    compute::{ComputeDevice, require_compute},
-    losses::DeviceLosses,
-    mail::Outbox,
+use crate::{
+    dormant::{AnyEntity, dormant_until},
+    gpu::{
+        compute::{ComputeDevice, require_compute},
+        losses::DeviceLosses,
+        mail::Outbox,
+    },
 };
 use cut::Order;
 use patches::{Frame, Patches};
@@ -41,8 +44,10 @@ impl Plugin for MeshPlugin {
 
     fn finish(&self, app: &mut App) {
         if require_compute(app, "terrain") {
-            node::install(app);
-            motion::install(app);
+            dormant_until::<AnyEntity<With<Terrain>>>(app, |app| {
+                node::install(app);
+                motion::install(app);
+            });
             surface::install(app);
         }
     }

@@ -89,7 +89,7 @@ impl Plugin for ShadowPlugin {
         app.register_required_components::<Terrain, FarShadows>().add_observer(release).add_systems(
             PostUpdate,
             follow_the_sun
-                .run_if(resource_exists::<DeviceLosses>)
+                .run_if(resource_exists::<DeviceLosses>.and_then(any_with_component::<Terrain>))
                 .after(TerrainStage::Mesh)
                 .before(TerrainStage::Material)
                 .in_set(TerrainSystems),

@@ -20,7 +20,7 @@ use super::{
     level::{OpenLevels, RegisterLevelComponent},
     schedule::{TerrainStage, TerrainSystems},
 };
-use crate::state::once_spawned;
+use crate::dormant::once_spawned;
 
 /// Their [`TerrainModifier::order`](super::TerrainModifier::order). A river keeps its bed where a road crosses it.
 const STAMP_ORDER: i32 = -10;

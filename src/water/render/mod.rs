@@ -16,6 +16,7 @@ use bevy::{
 
 use super::{PlaceBodies, WaterClock, WaterLook, WaterQuery, WaterState, WaterSystems, body::Body};
 use crate::{
+    dormant::add_dormant_material,
     maps::texels::image,
     terrain::{Terrain, TerrainAtlas},
 };
@@ -48,8 +49,8 @@ impl Plugin for SurfacePlugin {
             shape_surfaces,
             dress_surfaces,
         );
-        app.add_plugins(MaterialPlugin::<WaterMaterial>::default())
-            .add_systems(PostUpdate, systems.chain().after(PlaceBodies).in_set(WaterSystems));
+        add_dormant_material::<WaterMaterial>(app);
+        app.add_systems(PostUpdate, systems.chain().after_ignore_deferred(PlaceBodies).in_set(WaterSystems));
     }
 }
 
