@@ -85,8 +85,10 @@ pub struct WaterPlugin;
 impl Plugin for WaterPlugin {
     fn build(&self, app: &mut App) {
         init_plugin_state::<WaterState>(app);
-        let bodies = (sea::place_seas, river::place_rivers, lake::fill_lakes).chain_ignore_deferred();
-        let place = (bodies, wetting::wet_the_ground).chain();
+        // A lake spills over the rivers' bodies, so those must be in place before it fills.
+        let place =
+            ((sea::place_seas, river::place_rivers).chain_ignore_deferred(), lake::fill_lakes, wetting::wet_the_ground)
+                .chain();
         let build_rivers = || river::build_rivers.run_if(once_spawned::<With<River>>).in_set(BuildShapes);
         register_part_settings::<WaterLook>(app);
         app.register_level_component::<Sea>()
