@@ -19,7 +19,7 @@ use bevy::{
 
 use crate::settings::builders;
 
-const HAS_ONE_THREAD: bool = cfg!(target_family = "wasm");
+pub(crate) const HAS_ONE_THREAD: bool = cfg!(target_family = "wasm");
 
 /// How much of each frame goes to baking terrain, plants and maps in a browser. Elsewhere other threads do that.
 ///

@@ -9,26 +9,26 @@ use bevy::{
     render::{render_resource::TextureFormat, renderer::RenderAdapterInfo},
 };
 
-use super::texels::{fill, image, to_u8};
+use super::texels::{image, texels_with_pauses, to_u8};
 
 /// An image for the GPU with every mip level.
 ///
 /// `texel` gives the first level as linear values, which are averaged for the others.
 /// `write` encodes one value, and `read` decodes it again.
-pub(crate) fn mipmapped<const BYTES: usize>(
+pub(crate) async fn mipmapped<const BYTES: usize>(
     size: UVec2,
     format: TextureFormat,
     texel: impl Fn(UVec2) -> Vec4,
     read: impl Fn([u8; BYTES]) -> Vec4,
     write: impl Fn(Vec4) -> [u8; BYTES],
 ) -> Image {
-    let mut bytes = fill(size, |at| write(texel(at)));
+    let mut bytes = texels_with_pauses(size, |at| write(texel(at))).await;
     let levels = size.max_element().ilog2() + 1;
     let mut start = 0;
     for level in 1..levels {
         let [above_size, level_size] = [level - 1, level].map(|level| (size >> level).max(UVec2::ONE));
-        let above = bytes[start..].as_chunks().0;
-        let next = fill(level_size, |at| {
+        let above = &bytes[start..];
+        let next = texels_with_pauses(level_size, |at| {
             // With an odd side, some texels cover three of the level above.
             let (first, end) = (at * above_size / level_size, (at + 1) * above_size / level_size);
             let mut sum = Vec4::ZERO;
@@ -38,11 +38,12 @@ pub(crate) fn mipmapped<const BYTES: usize>(
                 }
             }
             write(sum / (end - first).element_product() as f32)
-        });
+        })
+        .await;
         start = bytes.len();
         bytes.extend(next);
     }
-    let mut image = image(size, format, bytes);
+    let mut image = image(size, format, bytes.into_flattened());
     image.texture_descriptor.mip_level_count = levels;
     image.asset_usage = RenderAssetUsages::RENDER_WORLD;
     image

@@ -195,27 +195,27 @@ fn start(source: &Image, kind: MapKind, device: &RenderDevice, adapter: &RenderA
         return Ok(Start::Converting(background::spawn(async move { (image, false) })));
     }
     let texels = Texels::of(source)?.into_owned();
-    Ok(Start::Converting(background::spawn(async move { (Image { sampler, ..convert(&texels, kind) }, true) })))
+    Ok(Start::Converting(background::spawn(async move { (Image { sampler, ..convert(&texels, kind).await }, true) })))
 }
 
-fn convert(texels: &Texels, kind: MapKind) -> Image {
+async fn convert(texels: &Texels<'_>, kind: MapKind) -> Image {
     use TextureFormat::*;
     let size = texels.size;
     let normal = |at| (texels.normal(at) * 0.5 + 0.5).extend(1.0);
     let renormalised = |texel: Vec4| ((texel.xyz() - 0.5).normalize_or(Vec3::Z) * 0.5 + 0.5).extend(1.0);
     match (kind, texels.channel) {
         (MapKind::Color, Channel::U8 | Channel::U16) => {
-            mipmapped(size, Rgba8UnormSrgb, |at| texels.color(at), read_srgb, write_srgb)
+            mipmapped(size, Rgba8UnormSrgb, |at| texels.color(at), read_srgb, write_srgb).await
         }
-        (MapKind::Color, _) => mipmapped(size, Rgba16Float, |at| texels.color(at), read_halves, write_halves),
-        (MapKind::Data, _) => mipmapped(size, Rgba8Unorm, |at| texels.get(at), read_unorm, write_unorm),
+        (MapKind::Color, _) => mipmapped(size, Rgba16Float, |at| texels.color(at), read_halves, write_halves).await,
+        (MapKind::Data, _) => mipmapped(size, Rgba8Unorm, |at| texels.get(at), read_unorm, write_unorm).await,
         (MapKind::Normals, Channel::U8) => {
-            mipmapped(size, Rgba8Unorm, normal, read_unorm, |texel| write_unorm(renormalised(texel)))
+            mipmapped(size, Rgba8Unorm, normal, read_unorm, |texel| write_unorm(renormalised(texel))).await
         }
         (MapKind::Normals, _) => {
-            mipmapped(size, Rgba16Float, normal, read_halves, |texel| write_halves(renormalised(texel)))
+            mipmapped(size, Rgba16Float, normal, read_halves, |texel| write_halves(renormalised(texel))).await
         }
-        (MapKind::Heights, _) => mipmapped(size, Rg16Float, |at| texels.get(at), read_height, write_height),
+        (MapKind::Heights, _) => mipmapped(size, Rg16Float, |at| texels.get(at), read_height, write_height).await,
     }
 }
 
@@ -256,7 +256,7 @@ mod tests {
     fn the_mipmaps_of_normals_are_unit_length() {
         let bytes = [vec3(0.8, 0.0, 0.6), vec3(0.0, 0.8, 0.6)].map(encode_normal).map(|[x, y, z]| [x, y, z, 255]);
         let source = image(uvec2(2, 1), TextureFormat::Rgba8UnormSrgb, bytes.concat());
-        let data = convert(&Texels::of(&source).unwrap(), MapKind::Normals).data.unwrap();
+        let data = bevy::tasks::block_on(convert(&Texels::of(&source).unwrap(), MapKind::Normals)).data.unwrap();
 
         let smallest = [data[8], data[9], data[10]];
         assert!(((read_unorm([data[8], data[9], data[10], 0]).xyz() * 2.0 - 1.0).length() - 1.0).abs() < 0.01);

@@ -10,7 +10,7 @@ use bevy::{
     render::render_resource::{Extent3d, TextureDimension, TextureFormat},
 };
 
-use crate::tangent::math::complete_normal;
+use crate::{background, tangent::math::complete_normal};
 
 /// Why an image cannot be used as a map.
 #[derive(thiserror::Error, Clone, Debug, PartialEq)]
@@ -180,6 +180,18 @@ pub(crate) fn fill<const BYTES: usize>(size: UVec2, texel: impl Fn(UVec2) -> [u8
         texels.extend((0..size.x).map(|x| texel(uvec2(x, y))));
     }
     texels.into_flattened()
+}
+
+/// A value for each texel, row by row, from a task that lets a page draw in between.
+pub(crate) async fn texels_with_pauses<T>(size: UVec2, texel: impl Fn(UVec2) -> T) -> Vec<T> {
+    let mut texels = Vec::with_capacity(size.x as usize * size.y as usize);
+    for y in 0..size.y {
+        texels.extend((0..size.x).map(|x| texel(uvec2(x, y))));
+        if y % 8 == 7 {
+            background::pause().await;
+        }
+    }
+    texels
 }
 
 pub(crate) fn image(size: UVec2, format: TextureFormat, bytes: Vec<u8>) -> Image {

@@ -41,7 +41,7 @@ impl Nursery {
     /// Nothing while its maps are being painted.
     fn material(&mut self, world: &mut World, fabric: Fabric) -> Option<Handle<StandardMaterial>> {
         if !self.materials.contains_key(&fabric) {
-            let paint = || background::spawn(async move { fabric.maps() });
+            let paint = || background::spawn(fabric.maps());
             let maps = check_ready(self.painting.entry(fabric).or_insert_with(paint))?;
             self.painting.remove(&fabric);
             let sampler = tiling_sampler(world.resource::<RenderAdapterInfo>());

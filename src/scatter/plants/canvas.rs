@@ -50,14 +50,15 @@ impl Canvas {
     }
 
     /// See [`keep_coverage`].
-    pub fn image(self, growth: f32) -> Image {
+    pub async fn image(self, growth: f32) -> Image {
         // Clear texels take the mean colour, so that filtering gives no dark rim.
         let sum: Vec4 = self.texels.iter().sum();
         let texel = |at: UVec2| {
             let texel = self.texels[(at.y * SIDE + at.x) as usize];
             (texel.xyz() + (1.0 - texel.w) * sum.xyz() / sum.w).extend(texel.w)
         };
-        let mut image = mipmapped(UVec2::splat(SIDE), TextureFormat::Rgba8UnormSrgb, texel, read_srgb, write_srgb);
+        let mut image =
+            mipmapped(UVec2::splat(SIDE), TextureFormat::Rgba8UnormSrgb, texel, read_srgb, write_srgb).await;
         keep_coverage(&mut image, growth);
         image
     }

@@ -12,7 +12,10 @@ use bevy::{
 
 use super::canvas::Canvas;
 use crate::{
-    maps::mips::{mipmapped, read_srgb, read_unorm, write_srgb, write_unorm},
+    maps::{
+        mips::{mipmapped, read_srgb, read_unorm, write_srgb, write_unorm},
+        texels::texels_with_pauses,
+    },
     scatter::dice::{Dice, wrapping_noise},
     tangent::math::normal_from_heights,
     terrain::GroundTexture,
@@ -36,15 +39,15 @@ pub(in crate::scatter) struct FabricMaps {
 
 impl Fabric {
     /// It takes a fraction of a second.
-    pub fn maps(self) -> FabricMaps {
+    pub async fn maps(self) -> FabricMaps {
         match self {
-            Self::Bark => bark(),
+            Self::Bark => bark().await,
             // From afar, the gaps between shoots close up, and would only sparkle.
-            Self::Needles => FabricMaps { color: needles().image(1.17), normal: None },
-            Self::Leaves => FabricMaps { color: leaves().image(1.06), normal: None },
+            Self::Needles => FabricMaps { color: needles().image(1.17).await, normal: None },
+            Self::Leaves => FabricMaps { color: leaves().image(1.06).await, normal: None },
             Self::Stone => {
-                let maps = GroundTexture::Rock.maps();
-                solid(maps[0].size, |at| maps[0].color(at).xyz(), |at| (maps[2].normal(at) + Vec3::Z).normalize())
+                let maps = GroundTexture::Rock.maps_with_pauses().await;
+                solid(maps[0].size, |at| maps[0].color(at).xyz(), |at| (maps[2].normal(at) + Vec3::Z).normalize()).await
             }
         }
     }
@@ -73,16 +76,16 @@ impl FabricMaps {
     }
 }
 
-fn solid(size: UVec2, color: impl Fn(UVec2) -> Vec3, normal: impl Fn(UVec2) -> Vec3) -> FabricMaps {
+async fn solid(size: UVec2, color: impl Fn(UVec2) -> Vec3, normal: impl Fn(UVec2) -> Vec3) -> FabricMaps {
     let encoded = |at: UVec2| (normal(at) * 0.5 + 0.5).extend(1.0);
     FabricMaps {
-        color: mipmapped(size, TextureFormat::Rgba8UnormSrgb, |at| color(at).extend(1.0), read_srgb, write_srgb),
-        normal: Some(mipmapped(size, TextureFormat::Rgba8Unorm, encoded, read_unorm, write_unorm)),
+        color: mipmapped(size, TextureFormat::Rgba8UnormSrgb, |at| color(at).extend(1.0), read_srgb, write_srgb).await,
+        normal: Some(mipmapped(size, TextureFormat::Rgba8Unorm, encoded, read_unorm, write_unorm).await),
     }
 }
 
 /// Plates between furrows that run up the trunk.
-fn bark() -> FabricMaps {
+async fn bark() -> FabricMaps {
     const SIDE: u32 = 256;
     let noise = |seed: u64, at: UVec2, columns: i64, rows: i64| {
         wrapping_noise(seed, at.as_dvec2() / f64::from(SIDE) * dvec2(columns as f64, rows as f64), [columns, rows])
@@ -91,7 +94,7 @@ fn bark() -> FabricMaps {
         let furrows = (noise(1, at, 14, 4) + 0.4 * noise(2, at, 28, 14)).abs().min(0.6) / 0.6;
         0.7 * furrows.sqrt() + 0.15 + 0.1 * noise(3, at, 64, 40) + 0.05 * noise(4, at, 128, 100)
     };
-    let heights: Vec<_> = (0..SIDE * SIDE).map(|index| height(uvec2(index % SIDE, index / SIDE))).collect();
+    let heights = texels_with_pauses(UVec2::splat(SIDE), height).await;
     let height = |x: u32, y: u32| heights[(y % SIDE * SIDE + x % SIDE) as usize];
     let color = |at: UVec2| {
         let lichen = (noise(5, at, 5, 6) + 0.5 * noise(6, at, 24, 30) - 0.3).clamp(0.0, 1.0);
@@ -101,7 +104,7 @@ fn bark() -> FabricMaps {
     let normal = |UVec2 { x, y }| {
         normal_from_heights(height(x + SIDE - 1, y), height(x + 1, y), height(x, y + 1), height(x, y + SIDE - 1), 4.0)
     };
-    solid(UVec2::splat(SIDE), color, normal)
+    solid(UVec2::splat(SIDE), color, normal).await
 }
 
 /// One bough from its root at the bottom: a stem, side shoots, and shoots on those.

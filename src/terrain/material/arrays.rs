@@ -90,7 +90,7 @@ impl Slice {
         maps.into_iter().flatten()
     }
 
-    fn uncompressed(&self, size: UVec2) -> Image {
+    async fn uncompressed(&self, size: UVec2) -> Image {
         let texels = |map: &Option<Map>| map.as_ref().and_then(Map::texels);
         match self {
             Self::ColorAndHeight(color, height) => {
@@ -99,7 +99,7 @@ impl Slice {
                     let color = resample(&color, size, at, Texels::color).unwrap_or(Vec4::ONE);
                     color.with_w(resample(&height, size, at, Texels::get).map_or(0.5, |height| height.x))
                 };
-                mipmapped(size, TextureFormat::Rgba8UnormSrgb, texel, read_srgb, write_srgb)
+                mipmapped(size, TextureFormat::Rgba8UnormSrgb, texel, read_srgb, write_srgb).await
             }
             Self::NormalAndRoughness(normal, roughness) => {
                 let [normal, roughness] = [normal, roughness].map(texels);
@@ -108,18 +108,19 @@ impl Slice {
                     let roughness = resample(&roughness, size, at, Texels::get).map_or(1.0, |texel| texel.y);
                     vec4(normal.x * 0.5 + 0.5, normal.y * 0.5 + 0.5, roughness, 1.0)
                 };
-                mipmapped(size, TextureFormat::Rgba8Unorm, texel, read_unorm, write_unorm)
+                mipmapped(size, TextureFormat::Rgba8Unorm, texel, read_unorm, write_unorm).await
             }
             Self::Picture(map) => {
                 let map = map.texels();
                 let texel = |at| resample(&map, size, at, Texels::color).unwrap_or(Vec4::ZERO);
-                mipmapped(size, TextureFormat::Rgba8UnormSrgb, texel, read_srgb, write_srgb)
+                mipmapped(size, TextureFormat::Rgba8UnormSrgb, texel, read_srgb, write_srgb).await
             }
             Self::Grey(map, channel) => {
                 let map = map.texels();
                 let texel =
                     |at| Vec4::splat(resample(&map, size, at, Texels::get).map_or(1.0, |texel| texel[*channel]));
                 mipmapped(size, TextureFormat::R8Unorm, texel, |[byte]| read_unorm([byte; 4]), |texel| [to_u8(texel.x)])
+                    .await
             }
         }
     }
@@ -141,6 +142,11 @@ pub(super) async fn array_of(slices: Vec<Slice>, kind: &str, limits: Limits) -> 
         }
     }
 
+    for map in &maps {
+        if let Map::Generated(texture, _) = map {
+            texture.maps_with_pauses().await;
+        }
+    }
     let largest = maps.iter().map(|map| map.size()).fold(UVec2::ONE, UVec2::max);
     let is_tiled = !matches!(first, Slice::Picture(_));
     let wanted = if is_tiled { largest.map(u32::next_power_of_two) } else { largest };
@@ -153,7 +159,7 @@ pub(super) async fn array_of(slices: Vec<Slice>, kind: &str, limits: Limits) -> 
         warn!("a terrain's {kind} are scaled down to {} x {} texels, to fit", size.x, size.y);
     }
     let tasks: Vec<_> =
-        slices.into_iter().map(|slice| background::spawn(async move { slice.uncompressed(size) })).collect();
+        slices.into_iter().map(|slice| background::spawn(async move { slice.uncompressed(size).await })).collect();
     let mut images = Vec::new();
     for task in tasks {
         images.push(task.await);

@@ -5,14 +5,15 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use bevy::{prelude::*, render::render_resource::TextureFormat};
+use bevy::{prelude::*, render::render_resource::TextureFormat, tasks::futures_lite::future::block_on};
 
 use super::pattern::hash;
 use crate::{
+    background,
     maps::{
         mips::write_srgb,
         swatch::Swatch,
-        texels::{Texels, fill, image, to_u8},
+        texels::{Texels, image, texels_with_pauses, to_u8},
     },
     settings::smoothstep,
     tangent::math::normal_from_heights,
@@ -20,6 +21,8 @@ use crate::{
 };
 
 const SIDE: u32 = 512;
+
+static MADE: [OnceLock<Vec<Arc<Texels>>>; GroundTexture::ALL.len()] = [const { OnceLock::new() }; _];
 
 /// A pattern at one point of its tile.
 #[derive(Clone, Copy)]
@@ -46,11 +49,17 @@ impl GroundTexture {
 
     /// Colour, height and normal. The first call for each takes a fraction of a second.
     pub(crate) fn maps(self) -> &'static [Arc<Texels<'static>>] {
-        static MADE: [OnceLock<Vec<Arc<Texels>>>; GroundTexture::ALL.len()] = [const { OnceLock::new() }; _];
-        MADE[self as usize].get_or_init(|| {
-            let images = self.recipe().images();
-            images.iter().flat_map(Texels::of).map(|texels| Arc::new(texels.into_owned())).collect()
-        })
+        MADE[self as usize].get_or_init(|| block_on(self.recipe().maps()))
+    }
+
+    /// The same from a task, which lets a page draw while they are made.
+    pub(crate) async fn maps_with_pauses(self) -> &'static [Arc<Texels<'static>>] {
+        // Threads can wait for each other, and so make each only once.
+        if background::HAS_ONE_THREAD && MADE[self as usize].get().is_none() {
+            let maps = self.recipe().maps().await;
+            MADE[self as usize].get_or_init(|| maps);
+        }
+        self.maps()
     }
 
     /// In linear colour.
@@ -75,10 +84,9 @@ impl GroundTexture {
 }
 
 impl Recipe {
-    fn images(&self) -> [Image; 3] {
+    async fn maps(self) -> Vec<Arc<Texels<'static>>> {
         let size = UVec2::splat(SIDE);
-        let point = |index: u32| uvec2(index % SIDE, index / SIDE).as_vec2() / SIDE as f32;
-        let grains: Vec<_> = (0..SIDE * SIDE).map(|index| (self.pattern)(point(index))).collect();
+        let grains = texels_with_pauses(size, |at| (self.pattern)(at.as_vec2() / SIDE as f32)).await;
         let grain = |at: UVec2| grains[(at.y % SIDE * SIDE + at.x % SIDE) as usize];
 
         let color = |at| write_srgb(self.dark.lerp(self.light, grain(at).shade.clamp(0.0, 1.0)).extend(1.0));
@@ -88,11 +96,12 @@ impl Recipe {
             let normal = normal_from_heights(height(-1, 0), height(1, 0), height(0, 1), height(0, -1), depth);
             (normal.xy() * 0.5 + 0.5).to_array().map(to_u8)
         };
-        [
-            image(size, TextureFormat::Rgba8UnormSrgb, fill(size, color)),
-            image(size, TextureFormat::R8Unorm, fill(size, |at| [to_u8(grain(at).height)])),
-            image(size, TextureFormat::Rg8Unorm, fill(size, normal)),
-        ]
+        let images = [
+            image(size, TextureFormat::Rgba8UnormSrgb, texels_with_pauses(size, color).await.into_flattened()),
+            image(size, TextureFormat::R8Unorm, texels_with_pauses(size, |at| to_u8(grain(at).height)).await),
+            image(size, TextureFormat::Rg8Unorm, texels_with_pauses(size, normal).await.into_flattened()),
+        ];
+        images.iter().flat_map(Texels::of).map(|texels| Arc::new(texels.into_owned())).collect()
     }
 }
 
