@@ -158,7 +158,7 @@ pub fn app(name: &str, flags: &mut Flags, keys: &str) -> App {
     let plugins = DefaultPlugins.set(WindowPlugin { primary_window: Some(window), ..default() }).set(assets);
     app.add_plugins((plugins, ReliefPlugins, RenderDiagnosticsPlugin, FreeCameraPlugin, PanOrbitCameraPlugin))
         .add_systems(Startup, spawn_help.run_if(|flags: Res<Flags>| flags.screenshot.is_none()))
-        .add_systems(Update, show_help)
+        .add_systems(Update, (show_help, keep_help_beside_overlay))
         .add_systems(
             Last,
             (
@@ -180,15 +180,12 @@ pub fn plain_output() -> impl Bundle {
 #[derive(Component)]
 struct HelpLine;
 
+/// In logical pixels.
+const OVERLAY_WIDTH: f32 = 380.0;
+
 fn spawn_help(mut commands: Commands) {
-    let node = Node {
-        position_type: PositionType::Absolute,
-        left: px(0),
-        bottom: px(0),
-        max_width: percent(70),
-        padding: px(8).all(),
-        ..default()
-    };
+    let node =
+        Node { position_type: PositionType::Absolute, left: px(0), bottom: px(0), padding: px(8).all(), ..default() };
     let text = (HelpLine, Text::default(), TextFont::from_font_size(13.0));
     commands.spawn((Name::new("Help"), node, BackgroundColor(Color::BLACK.with_alpha(0.6)), children![text]));
 }
@@ -197,6 +194,15 @@ fn show_help(help: Res<Help>, mut text: Single<&mut Text, With<HelpLine>>) {
     if help.is_changed() {
         text.0 = format!("{}\n{}\nF1: overlay", help.news, help.keys).trim().into();
     }
+}
+
+fn keep_help_beside_overlay(
+    (overlay, window): (Res<Overlay>, Single<&Window>),
+    (line, mut nodes): (Single<&ChildOf, With<HelpLine>>, Query<&mut Node>),
+) -> Result {
+    let room = if overlay.visible { window.width() - OVERLAY_WIDTH } else { window.width() };
+    nodes.get_mut(line.parent())?.map_unchanged(|node| &mut node.max_width).set_if_neq(px(room));
+    Ok(())
 }
 
 fn enable_cameras<const ENABLED: bool>(
