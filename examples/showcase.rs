@@ -6,7 +6,7 @@ use bevy::{ecs::system::SystemParam, prelude::*};
 use bevy_relief::{normal_mapped::Parallax, prelude::*, tangent::Bricks, terrain::BrushEffect};
 use common::{
     Flags,
-    outdoors::{LAKE_VIEW, MEADOW, Outdoors, Quality},
+    outdoors::{LAKE_VIEW, MEADOW, Outdoors, Quality, Sky},
 };
 
 const KEYS: &str = "1: materials   2: geometry   3: terrain   4: Life   5: all   Drag: orbit   Wheel: zoom";
@@ -60,6 +60,7 @@ pub(crate) fn install(app: &mut App, arguments: Arguments) {
         .follow_state(running_in::<SphereState>(Stage::Materials))
         .follow_state(running_in::<TerrainState>(Stage::Terrain))
         .follow_state(running_in::<LifeState>(Stage::Life))
+        .add_systems(Startup, paint_pictures)
         .add_systems(
             Update,
             (
@@ -80,10 +81,27 @@ fn switch_stage(keys: Res<ButtonInput<KeyCode>>, mut next: ResMut<NextState<Stag
     }
 }
 
+/// Made once, so that a change of scene holds up no frame.
+#[derive(Resource)]
+struct Pictures {
+    sky: Sky,
+    /// Colour, normals and heights.
+    bricks: [Handle<Image>; 3],
+}
+
+fn paint_pictures(mut commands: Commands, mut outdoors: Outdoors, arguments: Res<Arguments>) {
+    let bricks = Bricks::default();
+    commands.insert_resource(Pictures {
+        sky: outdoors.sky(arguments.quality.unwrap_or(outdoors.fitting_quality())),
+        bricks: [bricks.color_map(), bricks.normal_map(), bricks.height_map()].map(|map| outdoors.images.add(map)),
+    });
+}
+
 #[derive(SystemParam)]
 struct Props<'w, 's> {
     commands: Commands<'w, 's>,
     stage: Res<'w, State<Stage>>,
+    pictures: Res<'w, Pictures>,
     meshes: ResMut<'w, Assets<Mesh>>,
     plain: ResMut<'w, Assets<StandardMaterial>>,
     mapped: ResMut<'w, Assets<NormalMapped>>,
@@ -107,21 +125,19 @@ fn build_stage(mut props: Props, mut outdoors: Outdoors, arguments: Res<Argument
         let terrain = props.spawn("Terrain", (landscape.clone(), quality.detail(), TerrainLayers::natural()));
         props.commands.entity(terrain).insert_if((landscape.with_origin(MEADOW), Uneven), || stage == Stage::All);
         props.spawn("Sun", outdoors.sun(quality, if stage == Stage::All { 300.0 } else { 9000.0 }));
-        props
-            .commands
-            .entity(camera)
-            .insert((outdoors.air(quality, 9000.0), Projection::from(PerspectiveProjection { far: 1e5, ..default() })));
+        let air = props.pictures.sky.clone().air(9000.0);
+        props.commands.entity(camera).insert((air, Projection::from(PerspectiveProjection { far: 1e5, ..default() })));
     } else {
         props.spawn("Sun", common::classic::sun(vec3(-0.5, 0.6, 0.6)));
     }
     let images = &mut outdoors.images;
     match stage {
-        Stage::Materials => props.materials(images, Vec3::ZERO),
+        Stage::Materials => props.materials(Vec3::ZERO),
         Stage::Geometry => props.geometry(Vec3::ZERO),
         Stage::Life => props.life(images, Transform::default().looking_to(target - eye, Vec3::Y)),
         Stage::Terrain => {}
         Stage::All => {
-            props.materials(images, vec3(-5.0, 1.4, 0.0));
+            props.materials(vec3(-5.0, 1.4, 0.0));
             props.geometry(vec3(5.3, 1.5, 0.0));
             props.life(images, Transform::from_xyz(0.3, 1.9, -1.5));
         }
@@ -159,10 +175,8 @@ impl Props<'_, '_> {
             .and_modify(move |mut transform| transform.rotate_around(Vec3::ZERO, turn));
     }
 
-    fn materials(&mut self, images: &mut Assets<Image>, at: Vec3) {
-        let bricks = Bricks::default();
-        let [color, normals, heights] =
-            [bricks.color_map(), bricks.normal_map(), bricks.height_map()].map(|map| images.add(map));
+    fn materials(&mut self, at: Vec3) {
+        let [color, normals, heights] = self.pictures.bricks.clone();
         let material = NormalMapped::from_normal_map(normals.clone())
             .with_color_map(color.clone())
             .with_height_map(heights)

@@ -71,13 +71,33 @@ impl Outdoors<'_, '_> {
 
     /// For a camera that sees about `reach` world units through the haze.
     pub fn air(&mut self, quality: Quality, reach: f32) -> impl Bundle + use<> {
-        let brightness = 1.0 / Exposure::default().exposure();
+        self.sky(quality).air(reach)
+    }
+
+    pub fn sky(&mut self, quality: Quality) -> Sky {
         let clouds = Perlin::new(3);
         let sky =
             cubemap(if quality == Quality::High { 512 } else { 192 }, 1, |direction, _| sky(direction, Some(&clouds)));
         let [diffuse_map, specular_map] =
             [cubemap(8, 1, |direction, _| blurred(direction, 1.0)), cubemap(64, 7, blurred)]
                 .map(|map| self.images.add(map));
+        Sky { picture: self.images.add(sky), diffuse_map, specular_map, quality }
+    }
+}
+
+/// It takes a tenth of a second to paint, so a scene that comes and goes keeps it.
+#[derive(Clone)]
+pub struct Sky {
+    picture: Handle<Image>,
+    diffuse_map: Handle<Image>,
+    specular_map: Handle<Image>,
+    quality: Quality,
+}
+
+impl Sky {
+    pub fn air(self, reach: f32) -> impl Bundle {
+        let Self { picture, diffuse_map, specular_map, quality } = self;
+        let brightness = 1.0 / Exposure::default().exposure();
         let fog = DistanceFog {
             color: LinearRgba::from_vec3(HORIZON).into(),
             directional_light_color: Color::WHITE.with_alpha(0.03),
@@ -88,7 +108,7 @@ impl Outdoors<'_, '_> {
             },
         };
         (
-            Skybox { image: Some(self.images.add(sky)), brightness, ..default() },
+            Skybox { image: Some(picture), brightness, ..default() },
             EnvironmentMapLight { diffuse_map, specular_map, intensity: brightness, ..default() },
             AmbientLight { brightness: 0.0, ..default() },
             (fog, Tonemapping::TonyMcMapface),
