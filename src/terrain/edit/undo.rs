@@ -1,6 +1,9 @@
 //! Putting chunks in a terrain's edits, and taking them back.
 
-use std::sync::Arc;
+use std::{
+    panic::{RefUnwindSafe, UnwindSafe},
+    sync::Arc,
+};
 
 use bevy::{
     math::DAffine2,
@@ -37,6 +40,10 @@ pub struct TerrainEdit {
     /// The layers that its paint is for, if the edit rearranged them.
     pub(super) layers: Option<Arc<TerrainLayers>>,
 }
+
+// The asset handles in `layers` would take these away. It never changes them, so a panic cannot leave them half changed.
+impl UnwindSafe for TerrainEdit {}
+impl RefUnwindSafe for TerrainEdit {}
 
 /// Chunks to put in a field, and the samples and channels in which they may differ from its own.
 pub(super) struct Replacement {
