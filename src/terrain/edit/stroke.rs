@@ -96,7 +96,13 @@ impl Stroke {
         let stroke = Arc::new(self);
         let lazily = |at: IVec2| {
             let stroke = stroke.clone();
-            (at, LazyChunk::new(move || stroke.work_out(at)))
+            (
+                at,
+                LazyChunk::new(move || {
+                    stroke.work_out_earlier_chunks(at);
+                    stroke.work_out(at)
+                }),
+            )
         };
         Ok(touched.into_iter().map(lazily).collect())
     }
@@ -136,6 +142,16 @@ impl Stroke {
         self.before.edits.own().get(at).map(|old| old.get().clone()).unwrap_or_default()
     }
 
+    /// Those that `work_out` reads. It holds over 100 KB of planes on the stack, so were they worked out from
+    /// inside it, eight dabs that wait on each other would overflow the megabyte that a page has.
+    fn work_out_earlier_chunks(&self, at: IVec2) {
+        let step = if matches!(self.brush.effect, BrushEffect::Smooth) { self.smoothing_step() } else { IVec2::ZERO };
+        let Some(part) = overlap(samples_of_chunk(at), self.samples) else { return };
+        let read = chunks_of(IRect { min: part.min - step, max: part.max + step });
+        samples_of(read).filter_map(|at| self.before.edits.own().get(at)).for_each(|chunk| _ = chunk.get());
+    }
+
+    #[inline(never)]
     fn work_out(&self, at: IVec2) -> Chunk {
         let mut chunk = self.old_chunk(at);
         match self.brush.effect {
