@@ -27,7 +27,12 @@ pub(super) fn with_heights(field: &Field, origin: DVec2, grid: &HeightGrid) -> R
     let shared = Arc::new((field.clone(), Raster { lattice: Lattice::new(0, samples), values: grid.heights.clone() }));
     let lazily = |at: IVec2| {
         let shared = shared.clone();
-        (at, Some(LazyChunk::new(move || work_out(&shared.0, &shared.1, at))))
+        let work = move || {
+            // Outside `work_out`, whose planes would otherwise pile up on the stack for each edit that waits.
+            let old = shared.0.edits.own().get(at).map(|old| old.get().clone()).unwrap_or_default();
+            work_out(&shared.0, &shared.1, at, old)
+        };
+        (at, Some(LazyChunk::new(work)))
     };
     let chunks = samples_of(chunks).map(lazily).collect();
     Ok(Replacement { areas: vec![samples], channels: TerrainChannels::HEIGHTS, chunks })
@@ -45,8 +50,8 @@ fn samples_under(field: &Field, origin: DVec2, grid: &HeightGrid) -> Result<IRec
     whole.ok_or(EditError::Heights("it must lie within the terrain"))
 }
 
-fn work_out(before: &Field, heights: &Raster<f32>, at: IVec2) -> Chunk {
-    let mut chunk = before.edits.own().get(at).map(|old| old.get().clone()).unwrap_or_default();
+#[inline(never)]
+fn work_out(before: &Field, heights: &Raster<f32>, at: IVec2, mut chunk: Chunk) -> Chunk {
     let shapes = before.shapes(Lattice::new(0, samples_of_chunk(at)));
     let mut rises = values(&chunk.rises);
     for sample in overlap(samples_of_chunk(at), heights.lattice.points).into_iter().flat_map(samples_of) {
