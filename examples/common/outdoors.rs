@@ -85,7 +85,7 @@ impl Outdoors<'_, '_> {
     }
 }
 
-/// It takes a tenth of a second to paint, so a scene that comes and goes keeps it.
+/// It is slow to paint, so a scene that comes and goes keeps it.
 #[derive(Clone)]
 pub struct Sky {
     picture: Handle<Image>,
